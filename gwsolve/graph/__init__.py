@@ -1,0 +1,1 @@
+"""The graph that mass moves on: conversions, memory layout and nearest-neighbour construction."""

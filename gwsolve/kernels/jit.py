@@ -1,0 +1,31 @@
+"""How every kernel is compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    def compile_lazily(function: Function) -> Function:
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        # With no writable folder, in the install or the user's cache, each process compiles.
+        # With NUMBA_DISABLE_JIT there is no dispatcher, only the function.
+        with suppress(RuntimeError, AttributeError):
+            dispatcher.enable_caching()
+        return cast(Function, dispatcher)
+
+    return compile_lazily
+
+
+#: Arithmetic exactly as written; infinities are allowed.
+kernel = _compiler()
+
+#: For finite values only. Maxima are branch-free, and each sum keeps its order.
+gather_kernel = _compiler(fastmath={"nnan", "nsz", "contract"})
+
+#: For finite values only. Sums may be reordered, so that they run in SIMD lanes.
+vector_kernel = _compiler(fastmath={"nnan", "nsz", "contract", "reassoc"})

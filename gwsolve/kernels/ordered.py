@@ -1,0 +1,113 @@
+"""Implicit steps without entropy, stable for any step.
+
+A potential depends only on higher nodes, and a mass only on lower ones, so one visit to each node
+in order solves the step exactly. These loops are sequential.
+"""
+
+import math
+
+import numpy as np
+
+from gwsolve.arrays import Floats, Indices
+from gwsolve.kernels.formulas import arcs_of, conductance, exchange_at
+from gwsolve.kernels.jit import kernel
+
+_SETTLED = -1
+
+
+@kernel
+def march(
+    indptr: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    start: Floats,
+    dt: float,
+    stationary: bool,
+) -> Floats:
+    """Solve φ = start + dt·H(φ) from the highest node down, as in Dijkstra's algorithm.
+
+    With ``stationary``, solve −φ = dt·H(φ) instead, keeping the zeros of ``start``.
+    """
+    size = start.size
+    value = start.copy()
+    heap = np.arange(size)
+    place = np.arange(size)
+    for slot in range(size // 2, -1, -1):
+        _sink(heap, place, value, slot, size)
+    # Over each node's settled neighbours: Σw, the mean of φ, and Σw·(φ − mean)².
+    settled = np.zeros((size, 3))
+    for remaining in range(size - 1, -1, -1):
+        node = heap[0]
+        heap[0] = heap[remaining]
+        _sink(heap, place, value, 0, remaining)
+        place[node] = _SETTLED
+        for arc in arcs_of(indptr, node):
+            other = indices[arc]
+            if place[other] == _SETTLED or value[other] >= value[node]:
+                continue
+            weight = conductance(weights, arc)
+            before, mean, spread = settled[other, 0], settled[other, 1], settled[other, 2]
+            total, shift = before + weight, value[node] - mean
+            spread += shift * shift * weight * (before / total)
+            mean += shift * (weight / total)
+            settled[other, 0], settled[other, 1], settled[other, 2] = total, mean, spread
+            if stationary:
+                root = math.sqrt(max(1.0 - dt * total * (2.0 * mean + dt * spread), 0.0))
+                depth = (1.0 + root) / (dt * total)
+            else:
+                excess = max(mean - start[other] - 0.5 * dt * spread, 0.0)
+                depth = 2.0 * excess / (1.0 + math.sqrt(1.0 + 2.0 * dt * total * excess))
+            value[other] = min(max(mean - depth, value[other]), value[node])
+            _lift(heap, place, value, place[other])
+    return value
+
+
+@kernel
+def _sink(heap: Indices, place: Indices, value: Floats, slot: int, size: int) -> None:
+    node = heap[slot]
+    while 2 * slot + 1 < size:
+        child = 2 * slot + 1
+        if child + 1 < size and value[heap[child + 1]] > value[heap[child]]:
+            child += 1
+        if value[heap[child]] <= value[node]:
+            break
+        heap[slot] = heap[child]
+        place[heap[slot]] = slot
+        slot = child
+    heap[slot] = node
+    place[node] = slot
+
+
+@kernel
+def _lift(heap: Indices, place: Indices, value: Floats, slot: int) -> None:
+    node = heap[slot]
+    while slot > 0 and value[heap[(slot - 1) // 2]] < value[node]:
+        heap[slot] = heap[(slot - 1) // 2]
+        place[heap[slot]] = slot
+        slot = (slot - 1) // 2
+    heap[slot] = node
+    place[node] = slot
+
+
+@kernel
+def carry_uphill(
+    indptr: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    ascending: Indices,
+    start: Floats,
+    dt: float,
+) -> Floats:
+    """Solve p = start + dt·(net inflow of p), from the lowest node up. ``dt`` may be infinite."""
+    mass = np.zeros(start.size)
+    exposure = np.zeros(start.size)  # dt·p, which stays finite where mass leaves
+    for node in ascending:
+        inflow, rate = exchange_at(node, indptr, indices, weights, potential, exposure)
+        arrived = start[node] + inflow
+        if rate > 0.0:
+            exposure[node] = arrived / (1.0 / dt + rate)
+            mass[node] = exposure[node] / dt
+        else:
+            mass[node] = arrived
+    return mass

@@ -1,0 +1,59 @@
+"""Run a serial kernel over fixed chunks of an index range, on a standard thread pool.
+
+Numba's own threading layers abort on concurrent calls or after a fork, and their sums depend on
+the thread count. Here the chunks depend on the size alone, and results come back in chunk order.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+
+Result = TypeVar("Result")
+
+CHUNK = 1 << 15
+
+
+def thread_count() -> int:
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="gwsolve")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def over_chunks(kernel: Callable[..., Result], size: int, *arguments: Any) -> list[Result]:
+    """Call ``kernel(start, stop, *arguments)`` for each chunk of ``range(size)``."""
+    if size <= CHUNK:
+        return [kernel(0, size, *arguments)]
+    starts = range(0, size, CHUNK)
+    pending = iter(starts)
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        for start in pending:
+            results[start] = kernel(start, min(start + CHUNK, size), *arguments)
+
+    helpers = [_pool().submit(work) for _ in range(min(thread_count(), len(starts)) - 1)]
+    work()
+    for helper in helpers:
+        # A helper still queued behind another caller's work has nothing left to do.
+        if not helper.cancel():
+            helper.result()
+    return [results[start] for start in starts]
+
+
+def sum_over_chunks(
+    kernel: Callable[..., tuple[float, ...]], size: int, *arguments: Any
+) -> tuple[float, ...]:
+    """Add up, field by field, the tuples that a kernel returns for each chunk."""
+    parts = over_chunks(kernel, size, *arguments)
+    return parts[0] if len(parts) == 1 else tuple(map(sum, zip(*parts, strict=True)))

@@ -1,0 +1,41 @@
+"""Element-wise work and sums over a chunk of a vector."""
+
+from gwsolve.arrays import Floats, Indices
+from gwsolve.kernels.formulas import span
+from gwsolve.kernels.jit import vector_kernel
+
+
+@vector_kernel
+def take(start: int, stop: int, values: Floats, index: Indices, out: Floats) -> None:
+    for i in span(start, stop):
+        out[i] = values[index[i]]
+
+
+@vector_kernel
+def combine(start: int, stop: int, a: float, x: Floats, b: float, y: Floats, out: Floats) -> None:
+    for i in span(start, stop):
+        out[i] = a * x[i] + b * y[i]
+
+
+@vector_kernel
+def l1_distance(start: int, stop: int, x: Floats, y: Floats) -> tuple[float]:
+    total = 0.0
+    for i in span(start, stop):
+        total += abs(x[i] - y[i])
+    return (total,)
+
+
+@vector_kernel
+def inner(start: int, stop: int, x: Floats, y: Floats) -> tuple[float]:
+    total = 0.0
+    for i in span(start, stop):
+        total += x[i] * y[i]
+    return (total,)
+
+
+@vector_kernel
+def chi_square(start: int, stop: int, weights: Floats, base: Floats) -> tuple[float]:
+    total = 0.0
+    for i in span(start, stop):
+        total += (weights[i] - base[i]) * ((weights[i] - base[i]) / base[i])
+    return (total,)

@@ -1,0 +1,80 @@
+"""What a rule is given, and what it gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gwsolve.arrays import Floats
+from gwsolve.graph.graph import Graph
+from gwsolve.graph.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Checked input. Samples with a zero base weight are already left out.
+
+    Attributes
+    ----------
+    losses
+        Finite float64 values. They may be the caller's own array: do not write to it.
+    base
+        Positive weights that sum to 1.
+    graph
+        A `Graph` of matching size where the rule needs one, otherwise ``None``.
+    tol
+        The L1 error allowed in the weights.
+    device
+        Where the graph solvers run.
+    """
+
+    losses: Floats
+    base: Floats
+    graph: Graph | None = None
+    tol: float = 1e-3
+    device: str = "cpu"
+
+    @property
+    def layout(self) -> Layout:
+        assert self.graph is not None, "only a rule that sets needs_graph is given one"
+        return self.graph.layout
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        return float(self.losses.min()), float(self.losses.max())
+
+    @cached_property
+    def is_uniform(self) -> bool:
+        return bool(self.base.min() == self.base.max())
+
+    @property
+    def spread(self) -> float:
+        """The range of the losses, or 1 where they are constant."""
+        return self.extremes[1] - self.extremes[0] or 1.0
+
+    @cached_property
+    def unit_losses(self) -> Floats:
+        """``(losses − largest) / spread``, which lie in [−1, 0] at any scale of the losses."""
+        shifted = self.losses - self.extremes[1]
+        return np.divide(shifted, self.spread, out=shifted)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A rule's answer.
+
+    Attributes
+    ----------
+    weights
+        Non-negative, summing to 1.
+    divergence, penalty, error
+        As in `Reweighting`.
+    regulariser
+        What the objective subtracts from the risk, apart from the penalty on the divergence.
+    """
+
+    weights: Floats
+    divergence: float | None = None
+    penalty: float | None = None
+    error: float = 0.0
+    regulariser: float = 0.0

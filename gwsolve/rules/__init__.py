@@ -1,0 +1,1 @@
+"""One file a rule: its parameters, its fast solution and its cvxpy form."""

@@ -1,0 +1,45 @@
+"""Rules that bound or charge a divergence from the base weights."""
+
+import math
+from dataclasses import KW_ONLY, replace
+from typing import ClassVar
+
+from gwsolve.problem import Problem, Solution
+from gwsolve.rules.base import Property, Rule
+from gwsolve.solvers.conic import Definition
+
+
+class Ball(Rule):
+    """The worst case within ``radius`` of the base, or at a ``penalty`` a unit of divergence."""
+
+    _: KW_ONLY
+    radius: float | None = None
+    penalty: float | None = None
+    ess: float | None = None
+
+    strengths = ("radius", "penalty", "ess")
+    ranges: ClassVar[dict[str, str]] = {"radius": "[0, inf]", "penalty": "[0, inf]", "ess": "(0, 1]"}
+
+    @property
+    def properties(self) -> Property:
+        scale_free = Property.SCALE_FREE if self.penalty is None else Property.NONE
+        convex = Property.CONVEX if self.target_ess is None else Property.NONE
+        return Property.ADVERSARIAL | scale_free | convex
+
+    @property
+    def bound(self) -> float:
+        """The radius, which is infinite in the penalty form."""
+        return math.inf if self.radius is None else float(self.radius)
+
+    def definition(self, problem: Problem) -> Definition:
+        return replace(super().definition(problem), radius=self.radius, penalty=self.penalty)
+
+    def solve_conic(self, problem: Problem) -> Solution:
+        # An interior-point method needs a ball with an interior.
+        if self.radius == 0 or self.penalty == math.inf:
+            return self.solve(problem)
+        return super().solve_conic(problem)
+
+    def objective(self, risk: float, solution: Solution) -> float:
+        charge = self.penalty * solution.divergence if self.penalty and solution.divergence else 0
+        return super().objective(risk, solution) - float(charge)

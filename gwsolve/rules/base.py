@@ -1,0 +1,149 @@
+"""What every rule inherits: parameter handling, the ``ess`` search and the cvxpy driver."""
+
+import dataclasses
+import math
+from abc import ABC, abstractmethod
+from enum import Flag, auto
+from typing import Any, ClassVar, Self, dataclass_transform
+
+from gwsolve.arrays import require_number
+from gwsolve.problem import Problem, Solution
+from gwsolve.solvers.conic import ConicForm, Definition, solve_definition
+from gwsolve.solvers.measures import chi_square
+from gwsolve.solvers.strength import Crossing, Trial
+
+DEFAULT_ESS = 0.5
+
+
+class Property(Flag):
+    """What a rule promises beyond what all rules do. `gwsolve.testing.check_rule` tests them."""
+
+    NONE = 0
+    #: Scaling the losses changes no weight.
+    SCALE_FREE = auto()
+    #: The risk is at least the base mean; zero strength and constant losses give the base
+    #: weights; permuting the samples permutes the weights.
+    ADVERSARIAL = auto()
+    #: The objective is convex in the losses with gradient ``weights``, and grows with the radius.
+    CONVEX = auto()
+
+
+@dataclass_transform(field_specifiers=(dataclasses.field,))
+class Rule(ABC):
+    """A way to reweight samples. Subclasses declare parameters as dataclass fields."""
+
+    #: The parameters of which at most one is given. ``ess`` is calibrated into the first.
+    strengths: ClassVar[tuple[str, ...]] = ()
+    #: The interval that each numeric parameter must lie in, unless it is ``None``.
+    ranges: ClassVar[dict[str, str]] = {}
+    needs_graph: ClassVar[bool] = False
+    #: Whether `conic` cuts time into slices, which are then refined to meet ``tol``.
+    is_sliced: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, eq=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.validate()
+
+    @abstractmethod
+    def solve(self, problem: Problem) -> Solution:
+        """The fast solution. The strength is never ``ess`` here."""
+
+    def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
+        """The rule's definition, on a cvxpy expression for the weights. It ignores the losses."""
+        raise ValueError(f"{type(self).__name__} has no cvxpy form; use solver='auto'")
+
+    @property
+    def properties(self) -> Property:
+        return Property.NONE
+
+    def definition(self, problem: Problem) -> Definition:
+        return Definition(
+            lambda weights, slices: self.conic(weights, problem, slices), is_sliced=self.is_sliced
+        )
+
+    def solve_conic(self, problem: Problem) -> Solution:
+        return solve_definition(self.definition(problem), problem)
+
+    def objective(self, risk: float, solution: Solution) -> float:
+        return risk - solution.regulariser
+
+    def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
+        """The weakest rule whose effective sample size falls to ``ess``, and its solution.
+
+        This search suits a first strength that starts from no shift at 0 and grows.
+        """
+        name, target = self.strengths[0], 1 / ess - 1
+
+        def evaluate(strength: float) -> Trial[tuple[Self, Solution]]:
+            rule = self.with_params(**{name: strength})
+            solution = rule.solve(problem)
+            gauge = chi_square(solution.weights, problem.base) / target if target else 1.0
+            return Trial(gauge, (rule, solution), solution.penalty == 0 or strength > 1e100)
+
+        if not target:
+            return evaluate(0.0).answer
+        growth = 2.0 if self.needs_graph else math.inf
+        return Crossing(evaluate, 1e-10, 1.0, growth).find(self.weak_strength(problem, target)).answer
+
+    def weak_strength(self, problem: Problem, target: float) -> float:
+        """Where the search for a χ² of ``target`` starts. Best a little too weak."""
+        return min(target, 1.0) / 10
+
+    @property
+    def target_ess(self) -> float | None:
+        """The ``ess`` to calibrate to, or ``None`` where the strength is explicit."""
+        given = self._given_strengths()
+        if "ess" not in self.strengths or given not in ([], ["ess"]):
+            return None
+        return float(self.get_params()["ess"]) if given else DEFAULT_ESS
+
+    def validate(self) -> None:
+        """Raise if the parameters are out of range."""
+        if len(given := self._given_strengths()) > 1:
+            raise ValueError(
+                f"{type(self).__name__} takes one strength, but got {' and '.join(given)}; "
+                "leave out all but one"
+            )
+        for name, interval in self.ranges.items():
+            value = getattr(self, name)
+            if value is not None or getattr(type(self), name, None) is not None:
+                require_number(value, name, interval)
+
+    def _given_strengths(self) -> list[str]:
+        return [name for name in self.strengths if getattr(self, name) is not None]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return {field.name: getattr(self, field.name) for field in fields}
+
+    def with_params(self, **params: Any) -> Self:
+        """A copy with some parameters changed. A new strength replaces the old one."""
+        merged = self.get_params()
+        if unknown := sorted(params.keys() - merged.keys()):
+            raise ValueError(
+                f"{type(self).__name__} has no parameter {unknown[0]!r}; it has {', '.join(merged)}"
+            )
+        if any(params.get(name) is not None for name in self.strengths):
+            merged.update(dict.fromkeys(self.strengths))
+        return type(self)(**merged | params)
+
+    def set_params(self, **params: Any) -> Self:
+        """`with_params` in place, for scikit-learn's searches."""
+        vars(self).update(vars(self.with_params(**params)))
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((type(self), *self.get_params().values()))
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if not hasattr(type(self), name) or value != getattr(type(self), name)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"

@@ -1,0 +1,60 @@
+import math
+from dataclasses import field
+from typing import Any, ClassVar, Self
+
+from gwsolve.problem import Problem, Solution
+from gwsolve.rules.base import Property, Rule
+from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.selection import Cut, cut_from_top
+
+
+class CVaR(Rule):
+    """The mean of the worst ``alpha`` share of the losses: the set ``p ≤ q/alpha``.
+
+    >>> from gwsolve import reweight
+    >>> round(reweight([0, 1, 2, 3, 4], CVaR(alpha=0.25)).risk, 9)
+    3.8
+    """
+
+    alpha: float | None = None
+    ess: float | None = field(default=None, kw_only=True)
+
+    strengths = ("alpha", "ess")
+    ranges: ClassVar[dict[str, str]] = {"alpha": "(0, 1]", "ess": "(0, 1]"}
+
+    @property
+    def properties(self) -> Property:
+        convex = Property.CONVEX if self.target_ess is None else Property.NONE
+        return Property.ADVERSARIAL | Property.SCALE_FREE | convex
+
+    @property
+    def share(self) -> float:
+        assert self.alpha is not None
+        return float(self.alpha)
+
+    def solve(self, problem: Problem) -> Solution:
+        return self._fill(problem, cut_from_top(problem.losses, problem.base, self.share))
+
+    def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
+        # Wherever alpha takes whole groups of tied losses it equals ess, so both cut one group.
+        cut = cut_from_top(problem.losses, problem.base, ess)
+        above, tied = cut.above, cut.tied
+        taken = tied
+        if above:
+            # The smaller root t of ess·(above + t²/tied) = (above + t)².
+            excess = above * (ess - above)
+            root = math.sqrt(max(above**2 - (ess / tied - 1) * excess, 0.0))
+            taken = min(excess / (above + root), tied)
+        rule = self.with_params(alpha=1.0 if ess == 1 else min(above + taken, 1.0))
+        return rule, rule._fill(problem, cut)
+
+    def _fill(self, problem: Problem, cut: Cut) -> Solution:
+        if self.share == 1:
+            return Solution(problem.base.copy())
+        taken = min(max(self.share - cut.above, 0.0), cut.tied) if cut.above else cut.tied
+        total = cut.above + taken
+        return Solution(cut.split(problem.losses, problem.base, 1 / total, taken / cut.tied / total, 0.0))
+
+    def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
+        size, base = problem.base.size, problem.base
+        return ConicForm([size * weights <= size * (base / self.share).clip(max=2.0)])

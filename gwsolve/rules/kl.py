@@ -1,0 +1,28 @@
+from typing import Any
+
+from gwsolve.arrays import Floats
+from gwsolve.problem import Problem
+from gwsolve.rules.power_divergence import PowerDivergence
+from gwsolve.solvers.conic import ConicForm
+
+
+class KL(PowerDivergence):
+    """The ball ``Σ p·log(p/q) ≤ radius``. Its worst case is ``p ∝ q·exp(ℓ/penalty)``.
+
+    >>> from gwsolve import reweight
+    >>> reweight([0, 1], KL(penalty=1)).weights.round(3)
+    array([0.269, 0.731])
+    """
+
+    @property
+    def exponent(self) -> float:
+        return 1.0
+
+    def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
+        return ConicForm([], relative_entropy_expression(weights, problem.base))
+
+
+def relative_entropy_expression(weights: Any, base: Floats) -> Any:
+    import cvxpy as cp
+
+    return cp.sum(cp.rel_entr(base.size * weights, base.size * base)) / base.size

@@ -1,0 +1,37 @@
+"""What KL, χ² and Cressie–Read share."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import ClassVar, Self
+
+from gwsolve.problem import Problem, Solution
+from gwsolve.rules.ball import Ball
+from gwsolve.solvers.tilt import Tilt
+
+
+class PowerDivergence(Ball):
+    """A ball of ``factor`` times the Cressie–Read divergence of power `exponent`."""
+
+    factor: ClassVar[float] = 1.0
+
+    @property
+    @abstractmethod
+    def exponent(self) -> float: ...
+
+    def solve(self, problem: Problem) -> Solution:
+        tilt = Tilt(problem, self.exponent)
+        if self.penalty is None:
+            return self._scaled(tilt.at_radius(self.bound / self.factor))
+        solution = self._scaled(tilt.at_penalty(float(self.penalty) * self.factor))
+        return replace(solution, penalty=float(self.penalty))
+
+    def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
+        solution = self._scaled(Tilt(problem, self.exponent).at_chi_square(1 / ess - 1))
+        return self.with_params(radius=solution.divergence), solution
+
+    def _scaled(self, solution: Solution) -> Solution:
+        return replace(
+            solution,
+            divergence=(solution.divergence or 0.0) * self.factor,
+            penalty=(solution.penalty or 0.0) / self.factor,
+        )

@@ -1,0 +1,62 @@
+import math
+from typing import Any, Self
+
+from gwsolve.problem import Problem, Solution
+from gwsolve.rules.ball import Ball
+from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.selection import Cut, cut_at, cut_from_top
+
+
+class TotalVariation(Ball):
+    """The ball ``½ Σ |p − q| ≤ radius``. Mass moves from the smallest losses to the largest.
+
+    >>> from gwsolve import reweight
+    >>> reweight([0, 1, 2, 3], TotalVariation(radius=0.3)).weights.round(3)
+    array([0.  , 0.2 , 0.25, 0.55])
+    """
+
+    def solve(self, problem: Problem) -> Solution:
+        donors = _Donors(problem)
+        if self.penalty is None:
+            return donors.give(donors.cut(self.bound), self.bound)
+        cut = cut_at(donors.gains, problem.base, min(float(self.penalty), problem.spread))
+        return donors.give(cut, cut.above, float(self.penalty))
+
+    def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
+        donors, target = _Donors(problem), 1 / ess - 1
+        # Wherever whole groups of tied losses are emptied, χ² is radius + radius²/top.
+        cut = donors.cut(_positive_root(1 / donors.top, 1.0, target))
+        rest = target - cut.above - cut.above**2 / donors.top
+        taken = _positive_root(1 / cut.tied + 1 / donors.top, 2 * cut.above / donors.top, rest)
+        solution = donors.give(cut, cut.above + taken)
+        return self.with_params(radius=solution.divergence), solution
+
+    def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
+        import cvxpy as cp
+
+        size = problem.base.size
+        return ConicForm([], cp.norm1(size * (weights - problem.base)) / (2 * size))
+
+
+class _Donors:
+    """The samples, ranked by what a unit of their mass gains by moving to the largest loss."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.base = problem.base
+        self.gains = problem.extremes[1] - problem.losses
+        self.top = cut_at(self.gains, self.base, 0.0).tied
+
+    def cut(self, amount: float) -> Cut:
+        return cut_from_top(self.gains, self.base, amount)
+
+    def give(self, cut: Cut, amount: float, penalty: float | None = None) -> Solution:
+        taken = min(max(amount - cut.above, 0.0), cut.tied) if cut.value else 0.0
+        kept = 1 - taken / cut.tied if taken else 1.0
+        weights = cut.split(self.gains, self.base, 0.0, kept, 1.0)
+        weights[self.gains == 0] *= 1 + (cut.above + taken) / self.top
+        return Solution(weights, cut.above + taken, cut.value if penalty is None else penalty)
+
+
+def _positive_root(a: float, b: float, c: float) -> float:
+    """Of a·x² + b·x = c."""
+    return 2 * c / (b + math.sqrt(b * b + 4 * a * c)) if c > 0 else 0.0

@@ -1,0 +1,164 @@
+"""Solve a rule's definition as a conic program, with cvxpy and Clarabel."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gwsolve.errors import ConvergenceError
+from gwsolve.problem import Problem, Solution
+
+MAX_SAMPLES = 20_000
+MAX_ARCS = 8_000
+#: Arcs times time slices, which sets the size of the factorisation.
+_MAX_CONES = 300_000
+_MAX_SLICES = 1024
+#: A multiplier below this, on losses of unit range, does not steer the solver.
+_SLACK = 1e-6
+#: Tried in turn. Clarabel can stall where exponential and quadratic cones meet.
+_SETTINGS: tuple[dict[str, Any], ...] = tuple(
+    {"tol_gap_abs": gap, "tol_gap_rel": gap, "tol_feas": gap, "max_step_fraction": fraction}
+    for gap, fraction in ((1e-10, 0.99), (1e-10, 0.8), (1e-8, 0.99), (1e-8, 0.8), (1e-7, 0.6))
+)
+
+
+class ConicForm(NamedTuple):
+    """A rule in cvxpy's terms, beyond the weights being a distribution.
+
+    Attributes
+    ----------
+    constraints
+        On the weights and any further variables.
+    divergence
+        A convex expression, which the radius bounds or the penalty multiplies.
+    regulariser
+        A convex expression, in the units of the losses, that is subtracted from the risk.
+    """
+
+    constraints: list[Any]
+    divergence: Any = 0.0
+    regulariser: Any = 0.0
+
+
+@dataclass(frozen=True)
+class Definition:
+    """``form(weights, slices)``, with the radius or the penalty on its divergence, if any."""
+
+    form: Callable[[Any, int], ConicForm]
+    radius: float | None = None
+    penalty: float | None = None
+    is_sliced: bool = False
+
+
+def require_small(problem: Problem) -> None:
+    arcs = 2 * problem.graph.n_edges if problem.graph else 0
+    if problem.base.size > MAX_SAMPLES or arcs > MAX_ARCS:
+        raise ValueError(
+            f"cvxpy takes at most {MAX_SAMPLES:,} samples and {MAX_ARCS // 2:,} edges, but this "
+            f"problem has {problem.base.size:,} and {arcs // 2:,}; use the fast path, "
+            "reweight(..., solver='auto')"
+        )
+
+
+def run(objective: Any, constraints: list[Any]) -> None:
+    """Solve to optimality, or raise."""
+    import cvxpy as cp
+
+    program, status = cp.Problem(objective, constraints), "failed"
+    for settings in _SETTINGS:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                program.solve(cp.CLARABEL, warm_start=False, **settings, **_nearly(settings))
+        except cp.SolverError:
+            continue
+        if (status := program.status) in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+            return
+    raise ConvergenceError(f"Clarabel ended with status {status!r}; use solver='auto'")
+
+
+def _nearly(settings: dict[str, Any]) -> dict[str, float]:
+    """Clarabel's "almost solved" is accepted only at its usual full accuracy, or close to it."""
+    names = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
+    return {f"reduced_{name}": max(settings[name], 1e-8) for name in names}
+
+
+def solve_definition(definition: Definition, problem: Problem) -> Solution:
+    if not definition.is_sliced:
+        return _solve(definition, problem, 1)
+    arcs = 2 * problem.graph.n_edges if problem.graph else 1
+    slices, best = 4, None
+    coarse = _solve(definition, problem, slices)
+    while (slices := 2 * slices) <= _MAX_SLICES and slices * arcs <= _MAX_CONES:
+        fine = _solve(definition, problem, slices)
+        best, previous = _extrapolated(coarse, fine), best
+        error = np.abs(fine.weights - coarse.weights).sum()
+        if previous:
+            error = min(error, np.abs(best.weights - previous.weights).sum())
+        if error <= problem.tol:
+            return replace(best, error=float(error))
+        coarse = fine
+    raise ConvergenceError(
+        f"{slices // 2} time slices do not reach tol={problem.tol:g}; raise tol, or use solver='auto'"
+    )
+
+
+def _extrapolated(coarse: Solution, fine: Solution) -> Solution:
+    """Midpoint slices are second order, so a third of the last change is still to come."""
+
+    def limit(field: str) -> Any:
+        return np.maximum((4 * getattr(fine, field) - getattr(coarse, field)) / 3, 0.0)
+
+    weights = limit("weights")
+    return Solution(
+        weights / weights.sum(),
+        float(limit("divergence")),
+        float(limit("penalty")),
+        regulariser=float(limit("regulariser")),
+    )
+
+
+def _solve(definition: Definition, problem: Problem, slices: int) -> Solution:
+    import cvxpy as cp
+
+    # Masses and the objective are near 1 a sample, which keeps the solver's tolerances meaningful.
+    size, spread = problem.base.size, problem.spread
+    mass = cp.Variable(size, nonneg=True)
+    form = definition.form(mass / size, slices)
+    divergence, regulariser = (cp.Constant(0.0) + term for term in form[1:])
+    constraints = [cp.sum(mass) == size, *form.constraints]
+    gain = problem.unit_losses @ mass - (size / spread) * regulariser
+
+    def solution(penalty: float | None) -> Solution:
+        weights = np.maximum(mass.value, 0.0)
+        spent = None if penalty is None else max(float(divergence.value), 0.0)
+        return Solution(weights / weights.sum(), spent, penalty, 0.0, float(regulariser.value))
+
+    def cheapest_maximiser() -> Solution:
+        run(cp.Maximize(gain), constraints)
+        run(cp.Minimize(size * divergence), [*constraints, gain >= gain.value - 1e-9 * size])
+        return solution(0.0)
+
+    radius, penalty = definition.radius, definition.penalty
+    if radius is None and penalty is None:
+        run(cp.Maximize(gain), constraints)
+        return solution(None)
+    if penalty is not None:
+        if penalty / spread < 1e-9:
+            return replace(cheapest_maximiser(), penalty=penalty)
+        run(cp.Maximize(gain - size * penalty / spread * divergence), constraints)
+        return solution(penalty)
+    assert radius is not None
+    # A huge radius is badly scaled, and probably does not bind.
+    if radius > 100 and ((free := cheapest_maximiser()).divergence or 0.0) <= radius:
+        return free
+    ball = size * divergence <= size * radius
+    run(cp.Maximize(gain), [*constraints, ball])
+    found = solution(float(np.squeeze(ball.dual_value)) * spread)
+    is_slack = (found.penalty or 0.0) * radius < _SLACK * spread
+    if is_slack and not math.isclose(found.divergence or 0.0, radius, rel_tol=1e-4):
+        return cheapest_maximiser()
+    return found

@@ -1,0 +1,176 @@
+"""The exact worst case in a geometric Wasserstein ball, with entropy β > 0.
+
+At time τ its weights are the sweep's for u = τ·(ℓ − β·log(p/q)). That is a mild correction while
+β·τ·degree is small, so longer times are reached by continuation from there.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gwsolve.arrays import Floats
+from gwsolve.solvers.dual import Dual, Forecast, Swept
+from gwsolve.solvers.geometric import ExactWorstCase, first_time_for
+from gwsolve.solvers.measures import chi_square, inner, l1_distance, log_ratio
+from gwsolve.solvers.refinement import Run, refine
+from gwsolve.solvers.strength import Crossing, Trial
+from gwsolve.solvers.terrain import Terrain
+from gwsolve.solvers.transport import squared_distance
+
+#: β·τ·degree up to which u = τ·ℓ is a good start.
+_MILD = 4.0
+#: The factor between times during continuation, and the accuracy asked on the way.
+_CONTINUATION, _ROUGH = 6.0, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class EntropicDemand:
+    """G(u) = βτ·log Σ q·exp((ℓ − u/τ)/β), on each component."""
+
+    terrain: Terrain
+    entropy: float
+    time: float
+
+    def _log_tilt(self, potential: Floats) -> tuple[Floats, Floats]:
+        """log(wanted/q), and the logarithm of the normaliser."""
+        terrain, layout = self.terrain, self.terrain.layout
+        logits = (terrain.height - potential / self.time) / self.entropy
+        top = layout.component_maxima(logits)
+        logits -= top
+        total = layout.component_sums(terrain.base * np.exp(logits))
+        total = np.log(total / layout.component_sums(terrain.base))
+        return logits - total, np.broadcast_to(top + total, logits.shape)
+
+    def at(self, potential: Floats) -> tuple[float, Floats]:
+        tilt, normaliser = self._log_tilt(potential)
+        value = self.entropy * self.time * float((self.terrain.base * normaliser).sum())
+        return value, self.terrain.base * np.exp(tilt)
+
+    def curvature(self, potential: Floats, weights: Floats) -> Floats:
+        """With the logarithmic mean, one step is exact where the sweep's response is negligible."""
+        base = self.terrain.base
+        wanted, actual = self._log_tilt(potential)[0], log_ratio(weights, base)
+        gap = np.maximum(np.abs(wanted - actual), 1e-12)
+        mean = base * np.exp(np.maximum(wanted, actual)) * -np.expm1(-gap) / gap
+        return mean / (self.entropy * self.time)
+
+
+class EntropicWorstCase:
+    """Solves a terrain that is not flat, by time, by cost or by χ², all in the terrain's units."""
+
+    def __init__(self, terrain: Terrain, entropy: float, tol: float) -> None:
+        self.terrain, self.entropy, self.tol = terrain, entropy, tol
+        self.dual = Dual(terrain.passes, terrain.base)
+        self.mild_time = _MILD / (entropy * terrain.layout.mean_degree)
+        self.latest: tuple[float, Swept] | None = None
+
+    @cached_property
+    def gibbs(self) -> Floats:
+        """The answer with no limit on the distance."""
+        return self.terrain.softmax(self.terrain.height / self.entropy)
+
+    @cached_property
+    def plain(self) -> ExactWorstCase:
+        return ExactWorstCase(self.terrain, self.tol)
+
+    def at_time(self, time: float) -> Run:
+        def solve(refinement: float) -> Run:
+            self.dual.refinement = refinement
+            run = self._reach(time, lambda *_: 0.0)
+            return run if run.time == time else replace(self._unbounded(), time=time)
+
+        return refine(solve, self.tol)
+
+    def at_cost(self, cost: float) -> Run:
+        def gauge(swept: Swept, forecast: Forecast) -> float:
+            return max(swept.cost + forecast.cost, swept.cost / 2) / cost
+
+        guess = self.plain.linear_time(cost)
+        if guess < self.mild_time:
+            guess = self.plain.rough_time(cost)
+        run = self._search(gauge, guess)
+        return run if run.time == math.inf else replace(run, cost=cost)
+
+    def at_chi_square(self, target: float) -> Run:
+        def gauge(swept: Swept, forecast: Forecast) -> float:
+            return chi_square(swept.weights, self.terrain.base) / target
+
+        return self._search(gauge, first_time_for(self.terrain, target))
+
+    def _search(self, gauge: Callable[[Swept, Forecast], float], guess: float) -> Run:
+        time, slope = min(guess, self.mild_time, self._saturating_time(guess)), 1.5
+
+        def slack(swept: Swept, forecast: Forecast) -> float:
+            return min(abs(gauge(swept, forecast) - 1) / 20, _ROUGH)
+
+        def evaluate(time: float) -> Trial[Run]:
+            run = self._reach(time, slack)
+            return Trial(gauge(*self._state), run, self._is_unbounded(run))
+
+        def solve(refinement: float) -> Run:
+            nonlocal time, slope
+            self.dual.refinement = refinement
+            search = Crossing(evaluate, self.tol / 2 / refinement**0.5, slope, growth=3.0)
+            trial = search.find(time)
+            time, slope = trial.answer.time, search.slope
+            if trial.last and trial.gauge < 1 - search.precision:
+                return self._unbounded()
+            return trial.answer
+
+        return refine(solve, self.tol)
+
+    def _saturating_time(self, time: float) -> float:
+        """After this time the worst case without entropy no longer changes."""
+        if not self.plain.is_long(time):
+            return math.inf
+        return 8 * self.plain.summit.cost / (self.tol * self.terrain.top_gap)
+
+    def _is_unbounded(self, run: Run) -> bool:
+        return l1_distance(run.weights, self.gibbs) <= self.tol / 4
+
+    def _unbounded(self) -> Run:
+        cost, _ = squared_distance(self.dual, self.gibbs, self._state[0].potential, self.tol)
+        return Run(self.gibbs, math.inf, cost, exact=True)
+
+    def _reach(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
+        """Solve at ``time``, or at an earlier time whose answer is already the unbounded one."""
+        while True:
+            if self.latest is None:
+                safe = min(self.mild_time, self._saturating_time(time))
+            else:
+                safe = max(_CONTINUATION * self.latest[0], min(self.mild_time, 1e3 * self.latest[0]))
+            if time <= safe:
+                return self._solve(time, slack)
+
+            def rough(swept: Swept, forecast: Forecast) -> float:
+                return _ROUGH * min(l1_distance(swept.weights, self.gibbs), 1.0)
+
+            run = self._solve(safe, rough)
+            if self._is_unbounded(run):
+                return run
+
+    def _solve(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
+        def done(swept: Swept, forecast: Forecast) -> bool:
+            allowed = max(self.tol / 8, slack(swept, forecast))
+            return forecast.weights <= allowed and abs(forecast.cost) <= 4 * allowed * swept.cost + 1e-30
+
+        demand = EntropicDemand(self.terrain, self.entropy, time)
+        self._state = swept, forecast = self.dual.minimise(demand, self._predict(time), done)
+        self.latest = (time, swept)
+        return Run(swept.weights, time, swept.cost, forecast.weights)
+
+    def _predict(self, time: float) -> Floats:
+        """Follow the last solution's tangent to a new time."""
+        if self.latest is None:
+            return time * self.terrain.height
+        last, swept = self.latest
+        if time == last:
+            return swept.potential
+        demand = EntropicDemand(self.terrain, self.entropy, time)
+        model = self.dual.model(EntropicDemand(self.terrain, self.entropy, last), swept, swept.weights)
+        model = replace(model, ridge=model.ridge + model.curvature * (last / time - 1), diagonal=model.diagonal + model.curvature * (last / time - 1))
+        resisted = model.solve(model.laplacian(swept.potential))
+        return swept.potential + (time / last - 1) * (swept.potential - resisted)

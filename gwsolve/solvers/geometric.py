@@ -1,0 +1,113 @@
+"""The exact worst case in a geometric Wasserstein ball, without entropy."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from gwsolve.kernels import ordered
+from gwsolve.solvers.measures import chi_square, inner
+from gwsolve.solvers.refinement import Run, refine
+from gwsolve.solvers.stepping import Point
+from gwsolve.solvers.strength import Crossing, Trial
+from gwsolve.solvers.sweep import Climb, Sweep, carry_uphill, cost_at, lead_time
+from gwsolve.solvers.terrain import Terrain
+
+#: A sweep this many lead times long costs more than checking for saturation first.
+_LONG_SWEEP = 8.0
+
+
+class ExactWorstCase:
+    """Solves a terrain that is not flat, by time, by cost or by χ², all in the terrain's units."""
+
+    def __init__(self, terrain: Terrain, tol: float) -> None:
+        self.terrain = terrain
+        self.tol = tol
+        self.start = Point(Climb(terrain.passes, terrain.base), 0.0, terrain.height)
+
+    @cached_property
+    def summit(self) -> Run:
+        """The cheapest way to put all mass on each component's largest loss.
+
+        At long times φ = −A/s, where A = ½ Σ w (A_i − A_j)₊², and the cost is 2⟨q, A⟩.
+        """
+        passes, base = self.terrain.passes, self.terrain.base
+        tops = np.where(self.terrain.height == 0, 0.0, -np.inf)
+        depth = ordered.march(*passes.arcs, tops, 1.0, True)
+        weights = carry_uphill(passes, depth, base, math.inf)
+        return Run(weights, math.inf, -2 * inner(base, depth), exact=True)
+
+    def is_long(self, time: float) -> bool:
+        return time > _LONG_SWEEP * lead_time(self.start.probe)
+
+    def linear_time(self, cost: float) -> float:
+        """The time to reach a small cost."""
+        return math.sqrt(cost) / math.sqrt(2 * self.start.probe.energy)
+
+    def rough_time(self, cost: float) -> float:
+        sweep = Sweep(self.start, 1.0)
+        self._saturates(sweep.to_cost(cost, 0.05))
+        return sweep.point.time
+
+    def at_time(self, time: float) -> Run:
+        # The mass below the tops is at most cost / (2·time·gap).
+        if self.is_long(time) and 4 * self.summit.cost <= self.tol * time * self.terrain.top_gap:
+            return replace(self.summit, time=time, error=self.tol / 8 if time < math.inf else 0.0)
+
+        def solve(refinement: float) -> Run:
+            sweep = Sweep(self.start, refinement)
+            self._saturates(sweep.to_time(time))
+            return replace(self.finished(sweep), time=time)
+
+        return refine(solve, self.tol)
+
+    def at_cost(self, cost: float) -> Run:
+        if self.is_long(self.linear_time(cost)) and self.summit.cost <= cost * (1 + 1e-12):
+            return self.summit
+
+        def solve(refinement: float) -> Run:
+            sweep = Sweep(self.start, refinement)
+            if self._saturates(sweep.to_cost(cost, self.tol / 4 / refinement)):
+                return self.summit if self.summit.cost <= cost * (1 + 1e-12) else self.finished(sweep)
+            return replace(self.finished(sweep), cost=cost)
+
+        return refine(solve, self.tol)
+
+    def at_chi_square(self, target: float) -> Run:
+        terrain = self.terrain
+        time, slope = first_time_for(terrain, target), 2.0
+
+        def solve(refinement: float) -> Run:
+            nonlocal time, slope
+            sweep = Sweep(self.start, refinement)
+
+            def evaluate(time: float) -> Trial[Run]:
+                self._saturates(sweep.to_time(time))
+                run = self.finished(sweep)
+                left = run.weights.sum(where=terrain.height < 0)
+                return Trial(chi_square(run.weights, terrain.base) / target, run, left < self.tol / 8)
+
+            search = Crossing(evaluate, self.tol / 2 / refinement, slope, growth=2.0)
+            trial = search.find(time)
+            if trial.last and trial.gauge < 1 - search.precision:
+                return self.summit
+            time, slope = trial.answer.time, search.slope
+            return trial.answer
+
+        return refine(solve, self.tol)
+
+    def finished(self, sweep: Sweep) -> Run:
+        return Run(self.terrain.cleaned(sweep.weights()), sweep.point.time, cost_at(sweep.point))
+
+    def _saturates(self, points: Iterator[Point]) -> bool:
+        """Follow a sweep to its end, or until next to no mass can be left below the tops."""
+        return any(-point.probe.level <= self.tol / 8 * self.terrain.top_gap for point in points)
+
+
+def first_time_for(terrain: Terrain, target: float) -> float:
+    """When χ² would reach ``target`` if the mass kept its first velocity."""
+    base = terrain.base
+    velocity, _ = terrain.passes.transport(terrain.height, base, 0.0, 1.0, base, 0.0)
+    return math.sqrt(target) / math.sqrt(inner(velocity, velocity / base))

@@ -1,0 +1,83 @@
+"""Means that ignore outliers: Huber's, and the median of block means."""
+
+from typing import Any
+
+import numpy as np
+
+from gwsolve.arrays import Floats, Indices
+from gwsolve.kernels import blocks, ranks
+from gwsolve.kernels.threads import sum_over_chunks
+from gwsolve.solvers.measures import inner
+from gwsolve.solvers.selection import quantile
+
+#: Values further than this many inter-quartile ranges from the median count as outliers.
+_OUTLYING = 1.45
+
+
+def median(values: Floats, mass: Floats) -> float:
+    return quantile(values, mass, 0.5, inner(mass, mass))
+
+
+def quartile_range(values: Floats, mass: Floats) -> float:
+    """The inter-quartile range or, where that is zero, the mean distance from the median."""
+    width = inner(mass, mass)
+    low, high = (quantile(values, mass, level, width) for level in (0.25, 0.75))
+    return high - low or inner(np.abs(values - low), mass)
+
+
+def huber_mean(
+    values: Floats, mass: Floats, reach: float, steps: int = 2200, tol: float = 0.0
+) -> float:
+    """The root of Σ q·clip(x − μ, ±reach), by Newton's method kept within a bracket.
+
+    The sum is piecewise linear, so the last step is exact. ``tol`` is in units of ``reach``.
+    """
+    centre = median(values, mass)
+    low, high = -np.inf, np.inf
+    for attempt in range(steps):
+        pull, inside = sum_over_chunks(ranks.clipped_pull, values.size, values, mass, centre, reach)
+        step = pull / inside if inside else pull * 2.0 ** min(attempt, 1000)
+        if abs(step) <= tol * reach or (abs(pull) <= 1e-15 * reach and inside < 1 - 1e-9):
+            break
+        if inside >= 1 - 1e-9 and abs(step) <= 1e-12 * reach:
+            return centre + step
+        low, high = (centre, high) if pull > 0 else (low, centre)
+        if centre + step == centre or (low + high) / 2 in (low, high) and high - low < np.inf:
+            break
+        centre = centre + step if low < centre + step < high else (low + high) / 2
+    return centre
+
+
+def huber_weights(values: Floats, mass: Floats, centre: float, reach: float) -> Floats:
+    """p ∝ q·min(1, reach/|x − centre|)."""
+    weights = np.empty(values.size)
+    arguments = (values, mass, centre, reach, weights)
+    weights /= sum_over_chunks(ranks.huber_weights, values.size, *arguments)[0]
+    return weights
+
+
+def outlier_count(values: Floats, mass: Floats) -> int:
+    """How many values lie far from the median, but no more than blocks can outvote."""
+    centre, reach = median(values, mass), _OUTLYING * quartile_range(values, mass)
+    count = np.count_nonzero(values > centre + reach) + np.count_nonzero(values < centre - reach)
+    return min(int(count), (values.size - 1) // 2)
+
+
+def random_blocks(size: int, k: int, random_state: Any) -> Indices:
+    """Each sample's block, of 2k + 1 whose sizes differ by at most one."""
+    if 2 * k + 1 > size:
+        raise ValueError(
+            f"k={k} needs {2 * k + 1} samples, one a block, but there are {size}; "
+            f"use k ≤ {(size - 1) // 2}"
+        )
+    return blocks.deal(np.random.default_rng(random_state).random(size), 2 * k + 1)
+
+
+def block_means(values: Floats, mass: Floats, block: Indices, count: int) -> Floats:
+    return blocks.means(values, mass, block, count)
+
+
+def median_block(means: Floats) -> int:
+    """The first block whose mean is the median; the upper median, of an even number."""
+    middle = np.partition(means, means.size // 2)[means.size // 2]
+    return int(np.argmax(means == middle if middle == middle else np.isnan(means)))

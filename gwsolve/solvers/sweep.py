@@ -1,0 +1,120 @@
+"""The Hamilton–Jacobi sweep dφ/ds = ½ Σ w (φ_j − φ_i)₊², and its adjoint, which moves the mass."""
+
+import bisect
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gwsolve.arrays import Floats
+from gwsolve.kernels import ordered
+from gwsolve.solvers.events import Event, until_event
+from gwsolve.solvers.passes import Passes
+from gwsolve.solvers.stepping import (
+    SDIRK_DIAGONAL,
+    SDIRK_REACH,
+    Adaptive,
+    Move,
+    Point,
+    Probe,
+    Step,
+    until_time,
+)
+from gwsolve.solvers.tape import Tape
+
+
+class Climb:
+    """The sweep's ODE."""
+
+    implicit_from = 200.0
+
+    def __init__(self, passes: Passes, base: Floats) -> None:
+        self.passes = passes
+        self.base = base
+        self.euler = passes.climb
+
+    def probe(self, state: Floats) -> Probe:
+        slope, fastest, sums = self.passes.hamiltonian(state, self.base)
+        return Probe(slope, fastest, *sums)
+
+    def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats:
+        return ordered.march(*self.passes.arcs, start, dt, False)
+
+    def adjoint(self, step: Step, stages: list[Floats], mass: Floats) -> Floats:
+        """The transpose of one step's derivative, applied to ``mass``."""
+        if step.implicit:
+            dt = SDIRK_DIAGONAL * step.dt
+            mass = carry_uphill(self.passes, stages[2], mass, dt)
+            carried = carry_uphill(self.passes, stages[1], mass, dt)
+            return self.passes.combine(1 - SDIRK_REACH, mass, SDIRK_REACH, carried)
+        half, transport = step.dt / 2, self.passes.transport
+        last, _ = transport(stages[3], mass, 1.0, half, mass, 0.0)
+        mass, _ = transport(stages[2], last, 1 / 3, half / 3, last, 0.0)
+        mass, _ = transport(stages[1], mass, 1.0, half, mass, 0.0)
+        return transport(stages[0], mass, 1.0, half, last, 2 / 3)[0]
+
+
+def carry_uphill(passes: Passes, potential: Floats, mass: Floats, dt: float) -> Floats:
+    return ordered.carry_uphill(*passes.arcs, potential, np.argsort(potential), mass, dt)
+
+
+def lead_time(probe: Probe) -> float:
+    """The time over which a typical node first changes."""
+    return 1 / math.sqrt(probe.square_rate) if probe.square_rate else math.inf
+
+
+def cost_at(point: Point) -> float:
+    """GW² from the base to the worst case at this time."""
+    return 2 * point.time * (point.time * point.probe.energy)
+
+
+class Sweep:
+    """One forward sweep, which can be extended, shortened and run backwards."""
+
+    def __init__(self, start: Point, refinement: float) -> None:
+        assert isinstance(start.system, Climb)
+        self.system = start.system
+        self.point = start
+        self.scheme = Adaptive(refinement, lead_time(start.probe))
+        self.tape = Tape(start)
+
+    @classmethod
+    def starting(cls, passes: Passes, base: Floats, height: Floats, refinement: float) -> "Sweep":
+        return cls(Point(Climb(passes, base), 0.0, height), refinement)
+
+    def to_time(self, time: float) -> Iterator[Point]:
+        if self.tape.steps and time != self.point.time:
+            # The last step was cut short to land; taking it again keeps the steps few.
+            reached = bisect.bisect_right(self.tape.times, time) - 1
+            self.point = self.tape.rewind(min(reached, len(self.tape.steps) - 1))
+        return self._follow(until_time(self.scheme, self.point, time))
+
+    def to_cost(self, cost: float, precision: float) -> Iterator[Point]:
+        """From the start, to where GW² is ``cost``."""
+        guess = math.sqrt(cost) / math.sqrt(2 * self.point.probe.energy)
+        event = Event(lambda point: math.sqrt(cost_at(point) / cost), guess, precision)
+        return self._follow(until_event(self.scheme, self.point, event))
+
+    def weights_at(self, time: float) -> Floats:
+        for _ in self.to_time(time):
+            pass
+        return self.weights()
+
+    def weights(self) -> Floats:
+        mass = self.system.base
+        for mass in self.geodesic():  # noqa: B007
+            pass
+        return mass
+
+    def geodesic(self) -> Iterator[Floats]:
+        """The masses from the base to the worst case, after each backward step."""
+        mass = self.system.base
+        for step, stages in self.tape.backwards():
+            mass = self.system.adjoint(step, stages, mass)
+            yield mass
+
+    def _follow(self, moves: Iterator[Move]) -> Iterator[Point]:
+        for move in moves:
+            self.tape.record(move)
+            self.point = move.end
+            yield self.point

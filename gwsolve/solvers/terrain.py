@@ -1,0 +1,81 @@
+"""A problem on a graph, in the kernels' node order and in units that cannot overflow."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gwsolve.arrays import Floats
+from gwsolve.graph.layout import Layout
+from gwsolve.problem import Problem
+from gwsolve.solvers.measures import relative_entropy
+from gwsolve.solvers.passes import Passes, take
+
+#: Heights reach about 2 to this power, so the squares of far smaller gaps do not underflow.
+_HEIGHT_EXPONENT = 200
+#: An entropy below this fraction of the heights changes nothing that a float can show.
+_LEAST_ENTROPY = 1e-100
+_LEAST_STRENGTH = 1e-120
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    """``height`` is ``(losses − their component's largest) / unit``."""
+
+    passes: Passes
+    height: Floats
+    base: Floats
+    unit: float
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Terrain":
+        layout = problem.layout
+        unit = math.ldexp(1.0, max(math.frexp(problem.spread)[1] - _HEIGHT_EXPONENT, -1000))
+        height = take(problem.losses, layout.order)
+        height -= layout.component_maxima(height)
+        height *= 1.0 / unit
+        base = problem.base if problem.is_uniform else take(problem.base, layout.order)
+        return cls(Passes(layout), height, base, unit)
+
+    @property
+    def layout(self) -> Layout:
+        return self.passes.layout
+
+    @property
+    def time_scale(self) -> float:
+        """The kernels' time for one unit of the caller's."""
+        return self.unit * self.layout.scale
+
+    @cached_property
+    def top_gap(self) -> float:
+        """The smallest drop from a component's largest height to another; infinite if flat."""
+        return -float(self.height.max(where=self.height < 0, initial=-np.inf))
+
+    @property
+    def is_flat(self) -> bool:
+        return self.top_gap == math.inf
+
+    def moves(self, strength: float) -> bool:
+        """Whether a time, a cost or a χ² is large enough to move any mass."""
+        return strength > _LEAST_STRENGTH and not self.is_flat
+
+    def entropy_charge(self, mass: Floats, entropy: float) -> float:
+        return float(entropy) * relative_entropy(mass, self.base) if entropy else 0.0
+
+    def scaled_entropy(self, entropy: float) -> float:
+        limit = 2.0**_HEIGHT_EXPONENT
+        scaled = min(float(entropy) / self.unit, limit / _LEAST_ENTROPY)
+        return scaled if scaled > limit * _LEAST_ENTROPY else 0.0
+
+    def softmax(self, logits: Floats) -> Floats:
+        """p ∝ q·exp(logits), where each component keeps its mass."""
+        tilt = np.exp(logits - self.layout.component_maxima(logits))
+        return self.layout.rescaled(self.base * tilt, self.base)
+
+    def to_samples(self, mass: Floats) -> Floats:
+        """A distribution in the caller's order."""
+        return take(mass, self.layout.position)
+
+    def cleaned(self, mass: Floats) -> Floats:
+        return self.layout.cleaned(mass, self.base)
