@@ -1,4 +1,6 @@
-"""The linearised flow with entropy, for step limits and Newton's method."""
+"""Implicit steps of the flow with entropy: its Jacobian, and sweeps that settle one node at a time."""
+
+import math
 
 from gwsolve.arrays import Floats, Indices
 from gwsolve.kernels.formulas import arcs_of, conductance, span
@@ -24,7 +26,9 @@ def flow_jacobian(
         for arc in arcs_of(indptr, node):
             other = indices[arc]
             rise = potential[other] - potential[node]
-            donor = conductance(weights, arc) * (mass[node] if rise >= 0.0 else mass[other])
+            # A light node fed by a heavy one sits above it by less than rounding shows.
+            leaves = rise > 0.0 or (rise == 0.0 and mass[node] > mass[other])
+            donor = conductance(weights, arc) * (mass[node] if leaves else mass[other])
             total += donor * (entropy + max(rise, 0.0))
             if coupling is not None:
                 coupling[arc] = donor * (entropy + max(-rise, 0.0))
@@ -47,3 +51,49 @@ def gauss_seidel(
         for arc in arcs_of(indptr, node):
             total += coupling[arc] * solution[indices[arc]]
         solution[node] = total / diagonal[node]
+
+
+@gather_kernel
+def settle_nodes(
+    indptr: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    visit: Indices,
+    start: Floats,
+    dt: float,
+    entropy: float,
+    floor: Floats,
+    potential: Floats,
+    mass: Floats,
+) -> None:
+    """Solve p = start + dt·(net inflow) at each light node in turn, in place, the others held."""
+    for node in visit:
+        # The unknown is x = log(new mass / mass). The imbalance grows with it.
+        x, low, high = 0.0, math.log(floor[node] / mass[node]), -math.log(mass[node])
+        for _ in range(60):
+            here = potential[node] - entropy * x
+            rate = inflow = uphill = pull = 0.0
+            for arc in arcs_of(indptr, node):
+                weight, rise = conductance(weights, arc), potential[indices[arc]] - here
+                rate += weight * max(rise, 0.0)
+                uphill += weight * (rise >= 0.0)
+                inflow += weight * mass[indices[arc]] * max(-rise, 0.0)
+                pull += weight * mass[indices[arc]] * (rise < 0.0)
+            held = mass[node] * math.exp(x)
+            loss, gain = held * (1.0 + dt * rate), start[node] + dt * inflow
+            stiffness = dt * entropy * (held * uphill + pull)
+            # A stiff donor would pour itself into light neighbours that are held still.
+            if x == 0.0 and dt * entropy * (20.0 * held * uphill - pull) > loss:
+                break
+            # Newton's step for whichever is nearer to linear: the logarithms, or the difference.
+            if stiffness < min(loss, gain):
+                step = math.log(gain / loss) / (1.0 + dt * entropy * (held * uphill / loss + pull / gain))
+            else:
+                step = (gain - loss) / (loss + stiffness)
+            low, high = (x, high) if step > 0.0 else (low, x)
+            if abs(step) < 1e-4 or high - low < 1e-9:
+                x = min(max(x + step, low), high)
+                break
+            x = x + step if low < x + step < high else (low + high) / 2
+        mass[node] *= math.exp(x)
+        potential[node] -= entropy * x

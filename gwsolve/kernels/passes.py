@@ -107,15 +107,33 @@ def upwind_degrees(
     potential: Floats,
     mobility: Floats,
     diagonal: Floats,
-    rates: Floats,
 ) -> None:
-    """The diagonal of `upwind_laplacian`, and the rate at which mass leaves each node."""
+    """The diagonal of `upwind_laplacian`."""
     for node in span(start, stop):
         total = 0.0
         for arc in arcs_of(indptr, node):
             total += conductance(weights, arc) * _donor(potential, mobility, node, indices[arc])
         diagonal[node] = total
-        rates[node] = climb_at(node, indptr, indices, weights, potential)[1]
+
+
+@gather_kernel
+def uphill_gaps(
+    start: int,
+    stop: int,
+    indptr: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    out: Floats,
+) -> None:
+    """The mean rise to a node's neighbours, where a fall counts as 0."""
+    for node in span(start, stop):
+        rate = total = 0.0
+        for arc in arcs_of(indptr, node):
+            rise = potential[indices[arc]] - potential[node]
+            rate += conductance(weights, arc) * max(rise, 0.0)
+            total += conductance(weights, arc)
+        out[node] = rate / total if rate > 0.0 else 0.0
 
 
 @gather_kernel

@@ -7,24 +7,20 @@ The method is L-BFGS, started from a graph Laplacian that approximates the sweep
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gwsolve.arrays import Floats
 from gwsolve.errors import ConvergenceError
-from gwsolve.kernels import passes as kernels
-from gwsolve.kernels.threads import over_chunks
-from gwsolve.solvers.krylov import conjugate_gradient
-from gwsolve.solvers.measures import inner
+from gwsolve.solvers.measures import TINY, inner, l1_distance
+from gwsolve.solvers.network import Network, Swept
 from gwsolve.solvers.passes import Passes
 from gwsolve.solvers.sweep import Sweep, cost_at
 
 _MAX_SWEEPS = 2000
 _MAX_SHORTENINGS = 25
-P = dict(mem=5, floor=1e-9, reg=1e-3, damp=0.5, mob="max", red=0.05)
-COUNT = [0, 0]
+_MEMORY = 4
 
 
 class Demand(Protocol):
@@ -33,15 +29,11 @@ class Demand(Protocol):
     def at(self, potential: Floats) -> tuple[float, Floats]:
         """G(u), and the wanted distribution −∇G(u)."""
 
-    def curvature(self, potential: Floats, weights: Floats) -> Floats:
-        """The diagonal of G's Hessian, on the way from the wanted distribution to ``weights``."""
+    def curvature(self, potential: Floats, weights: Floats, extra: Floats | float) -> Floats:
+        """The diagonal of G's Hessian between the wanted masses and ``weights``, plus ``extra``."""
 
-
-class Swept(NamedTuple):
-    potential: Floats
-    weights: Floats
-    cost: float
-    level: float
+    def restrain(self, potential: Floats, step: Floats, ceiling: Floats) -> Floats:
+        """The step, cut short wherever it would lift a wanted mass above ``ceiling``."""
 
 
 class Forecast(NamedTuple):
@@ -58,15 +50,18 @@ class Dual:
     def __init__(self, passes: Passes, base: Floats) -> None:
         self.passes, self.base = passes, base
         self.refinement = 1.0
-        memory = P["mem"] if base.size > 5000 else 4 * P["mem"]
-        self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=memory)
+        self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
 
     def sweep(self, potential: Floats) -> Swept:
-        COUNT[0] += 1
         potential = potential - self.passes.layout.component_maxima(potential)
         sweep = Sweep.starting(self.passes, self.base, potential, self.refinement)
-        weights = self.passes.layout.cleaned(sweep.weights_at(1.0), self.base)
-        return Swept(potential, weights, cost_at(sweep.point), sweep.point.probe.level)
+        sweep.run_to(1.0)
+        mass, occupancy = self.base, np.zeros(potential.size)
+        for step, moved in zip(reversed(sweep.tape.steps), sweep.geodesic(), strict=True):
+            occupancy += step.dt / 2 * (mass + moved)
+            mass = moved
+        weights, end = self.passes.layout.cleaned(mass, self.base), sweep.point
+        return Swept(potential, weights, cost_at(end), end.probe.level, end.state, np.abs(occupancy))
 
     def minimise(
         self, demand: Demand, potential: Floats, done: Callable[[Swept, Forecast], bool]
@@ -75,11 +70,12 @@ class Dual:
         value, wanted = demand.at(swept.potential)
         for _ in range(_MAX_SWEEPS):
             shortfall = wanted - swept.weights
-            model = self.model(demand, swept, wanted)
+            model = self._model(demand, swept, wanted)
             step = self._quasi_newton(model, shortfall)
+            step = self._restrained(demand, swept, wanted, step)
             change = shortfall - model.bend(step)
             forecast = Forecast(
-                min(np.abs(shortfall).sum(), 3 * np.abs(change).sum()),
+                model.error(shortfall),
                 2 * inner(swept.potential, change),
                 inner(step, shortfall),
             )
@@ -89,11 +85,22 @@ class Dual:
             swept, value, wanted = self._search(demand, swept, value, step, forecast.gain)
         raise ConvergenceError("the dual problem did not settle; raise tol")
 
-    def model(self, demand: Demand, swept: Swept, wanted: Floats) -> "Model":
-        curvature = demand.curvature(swept.potential, swept.weights)
-        return Model.around(self.passes, self.base, swept, wanted, curvature)
+    def _model(self, demand: Demand, swept: Swept, wanted: Floats) -> Network:
+        # The recursion adds old responses to the shortfall, so a node that has since emptied
+        # must not have more resistance than suits them.
+        stirred = sum(np.abs(response) for _, response in self.pairs)
+        stirred += _negligible(swept, wanted)
+        curvature = demand.curvature(swept.potential, swept.weights, stirred)
+        return Network.around(self.passes, swept, wanted, curvature, stirred)
 
-    def _quasi_newton(self, model: "Model", shortfall: Floats) -> Floats:
+    def _restrained(self, demand: Demand, swept: Swept, wanted: Floats, step: Floats) -> Floats:
+        """Keep light nodes, which the model barely sees, from spoiling the step."""
+        ceiling = 5 * (np.maximum(swept.weights, wanted) + _negligible(swept, wanted))
+        safe = demand.restrain(swept.potential, step, ceiling)
+        shortfall = wanted - swept.weights
+        return safe if inner(safe, shortfall) > inner(step, shortfall) / 4 else step
+
+    def _quasi_newton(self, model: Network, shortfall: Floats) -> Floats:
         """The two-loop recursion, with the demand's present curvature in every pair."""
         rest, used = shortfall, []
         for move, response in reversed(self.pairs):
@@ -103,6 +110,9 @@ class Dual:
                 rest = rest - share * response
                 used.append((move, response, bend, share))
         step = model.solve(rest)
+        if used:
+            _, response, bend, _ = used[0]
+            step *= min(max(bend / (inner(response, model.solve(response)) + TINY), 0.1), 10)
         for move, response, bend, share in reversed(used):
             step += (share - inner(response, step) / bend) * move
         return step
@@ -124,46 +134,6 @@ class Dual:
         raise ConvergenceError("the dual problem stalled at rounding error; raise tol")
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
-    """The Hessian, roughly: the demand's diagonal plus a Laplacian weighted by the moving mass."""
-
-    passes: Passes
-    potential: Floats
-    mobility: Floats
-    curvature: Floats
-    ridge: Floats
-    diagonal: Floats
-
-    @classmethod
-    def around(
-        cls, passes: Passes, base: Floats, swept: Swept, wanted: Floats, curvature: Floats
-    ) -> "Model":
-        size, potential = passes.size, swept.potential
-        degrees, rates = np.empty(size), np.empty(size)
-        mass = np.maximum(swept.weights, wanted) + P["floor"] / size
-        arguments = (*passes.arcs, potential)
-        over_chunks(kernels.upwind_degrees, size, *arguments, mass, degrees, rates)
-        # A node that drains fast feels a change in its potential only briefly.
-        mobility = mass / (1 + P["damp"] * rates)
-        over_chunks(kernels.upwind_degrees, size, *arguments, mobility, degrees, rates)
-        # Peaks compete for mass even where the nodes between them are empty.
-        ridge = P["reg"] * np.maximum(mobility - base, 0) * passes.layout.mean_degree / (1 + swept.cost*passes.layout.mean_degree) + curvature + 1e-9 * degrees
-        diagonal = degrees + ridge
-        diagonal[diagonal == 0] = 1.0
-        return cls(passes, potential, mobility, curvature, ridge, diagonal)
-
-    def bend(self, vector: Floats) -> Floats:
-        """The demand's Hessian times a vector. It ignores a constant on any component."""
-        bent = self.curvature * vector
-        return bent - self.passes.layout.rescaled(self.curvature, bent)
-
-    def laplacian(self, vector: Floats) -> Floats:
-        COUNT[1] += 1
-        out = np.empty(vector.size)
-        arguments = (*self.passes.arcs, self.potential, self.mobility, vector, out)
-        over_chunks(kernels.upwind_laplacian, vector.size, *arguments)
-        return out
-
-    def solve(self, target: Floats) -> Floats:
-        return conjugate_gradient(lambda x: self.laplacian(x) + self.ridge * x, self.diagonal, target, P["red"])
+def _negligible(swept: Swept, wanted: Floats) -> float:
+    """A mass that is small beside the present error."""
+    return 0.1 * l1_distance(swept.weights, wanted) / wanted.size + 1e-30

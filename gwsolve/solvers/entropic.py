@@ -12,9 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from gwsolve.arrays import Floats
-from gwsolve.solvers.dual import Dual, Forecast, Swept
+from gwsolve.solvers.dual import Dual, Forecast
 from gwsolve.solvers.geometric import ExactWorstCase, first_time_for
 from gwsolve.solvers.measures import chi_square, inner, l1_distance, log_ratio
+from gwsolve.solvers.network import Network, Swept
 from gwsolve.solvers.refinement import Run, refine
 from gwsolve.solvers.strength import Crossing, Trial
 from gwsolve.solvers.terrain import Terrain
@@ -49,13 +50,20 @@ class EntropicDemand:
         value = self.entropy * self.time * float((self.terrain.base * normaliser).sum())
         return value, self.terrain.base * np.exp(tilt)
 
-    def curvature(self, potential: Floats, weights: Floats) -> Floats:
+    def curvature(self, potential: Floats, weights: Floats, extra: Floats | float) -> Floats:
         """With the logarithmic mean, one step is exact where the sweep's response is negligible."""
         base = self.terrain.base
         wanted, actual = self._log_tilt(potential)[0], log_ratio(weights, base)
         gap = np.maximum(np.abs(wanted - actual), 1e-12)
         mean = base * np.exp(np.maximum(wanted, actual)) * -np.expm1(-gap) / gap
-        return mean / (self.entropy * self.time)
+        return (mean + extra) / (self.entropy * self.time)
+
+    def restrain(self, potential: Floats, step: Floats, ceiling: Floats) -> Floats:
+        base, layout = self.terrain.base, self.terrain.layout
+        tilt = self._log_tilt(potential)[0]
+        shift = layout.component_sums(base * np.exp(tilt) * step) / layout.component_sums(base)
+        room = log_ratio(ceiling, base) - tilt
+        return np.maximum(step, shift - self.entropy * self.time * room)
 
 
 class EntropicWorstCase:
@@ -65,7 +73,7 @@ class EntropicWorstCase:
         self.terrain, self.entropy, self.tol = terrain, entropy, tol
         self.dual = Dual(terrain.passes, terrain.base)
         self.mild_time = _MILD / (entropy * terrain.layout.mean_degree)
-        self.latest: tuple[float, Swept] | None = None
+        self.latest: tuple[float, Swept, Forecast] | None = None
 
     @cached_property
     def gibbs(self) -> Floats:
@@ -108,7 +116,8 @@ class EntropicWorstCase:
 
         def evaluate(time: float) -> Trial[Run]:
             run = self._reach(time, slack)
-            return Trial(gauge(*self._state), run, self._is_unbounded(run))
+            assert self.latest
+            return Trial(gauge(*self.latest[1:]), run, self._is_unbounded(run))
 
         def solve(refinement: float) -> Run:
             nonlocal time, slope
@@ -132,7 +141,8 @@ class EntropicWorstCase:
         return l1_distance(run.weights, self.gibbs) <= self.tol / 4
 
     def _unbounded(self) -> Run:
-        cost, _ = squared_distance(self.dual, self.gibbs, self._state[0].potential, self.tol)
+        assert self.latest
+        cost, _ = squared_distance(self.dual, self.gibbs, self.latest[1].potential, self.tol)
         return Run(self.gibbs, math.inf, cost, exact=True)
 
     def _reach(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
@@ -158,19 +168,19 @@ class EntropicWorstCase:
             return forecast.weights <= allowed and abs(forecast.cost) <= 4 * allowed * swept.cost + 1e-30
 
         demand = EntropicDemand(self.terrain, self.entropy, time)
-        self._state = swept, forecast = self.dual.minimise(demand, self._predict(time), done)
-        self.latest = (time, swept)
+        swept, forecast = self.dual.minimise(demand, self._predict(time), done)
+        self.latest = (time, swept, forecast)
         return Run(swept.weights, time, swept.cost, forecast.weights)
 
     def _predict(self, time: float) -> Floats:
         """Follow the last solution's tangent to a new time."""
         if self.latest is None:
             return time * self.terrain.height
-        last, swept = self.latest
-        if time == last:
-            return swept.potential
-        demand = EntropicDemand(self.terrain, self.entropy, time)
-        model = self.dual.model(EntropicDemand(self.terrain, self.entropy, last), swept, swept.weights)
-        model = replace(model, ridge=model.ridge + model.curvature * (last / time - 1), diagonal=model.diagonal + model.curvature * (last / time - 1))
-        resisted = model.solve(model.laplacian(swept.potential))
-        return swept.potential + (time / last - 1) * (swept.potential - resisted)
+        last, swept, _ = self.latest
+        if time == last or time <= self.mild_time:
+            return time / last * swept.potential
+        curvature = swept.weights / (self.entropy * time)
+        model = Network.around(self.terrain.passes, swept, swept.weights, curvature)
+        # The wanted weights are exponential in the result, so it needs that many more digits.
+        sharpen = min(1 - swept.potential.min() / (self.entropy * time), 1e10)
+        return swept.potential + (time / last - 1) * model.solve(model.bend(swept.potential), sharpen)

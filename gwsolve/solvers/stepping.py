@@ -99,6 +99,8 @@ class Adaptive:
 
     def _plan(self, point: Point, horizon: float) -> Step:
         fastest = point.probe.fastest
+        if not math.isfinite(fastest + point.probe.square_rate):
+            raise ConvergenceError("the rates overflowed; narrow the range of the edge weights")
         implicit = point.time * fastest > point.system.implicit_from
         if implicit:
             dt = _IMPLICIT_GROWTH * point.time

@@ -95,10 +95,9 @@ class Sweep:
         event = Event(lambda point: math.sqrt(cost_at(point) / cost), guess, precision)
         return self._follow(until_event(self.scheme, self.point, event))
 
-    def weights_at(self, time: float) -> Floats:
+    def run_to(self, time: float) -> None:
         for _ in self.to_time(time):
             pass
-        return self.weights()
 
     def weights(self) -> Floats:
         mass = self.system.base

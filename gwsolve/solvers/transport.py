@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gwsolve.arrays import Floats
-from gwsolve.solvers.dual import Dual, Forecast, Swept
+from gwsolve.solvers.dual import Dual, Forecast
 from gwsolve.solvers.measures import inner
+from gwsolve.solvers.network import Swept
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +19,11 @@ class FixedDemand:
     def at(self, potential: Floats) -> tuple[float, Floats]:
         return -inner(potential, self.wanted), self.wanted
 
-    def curvature(self, potential: Floats, weights: Floats) -> Floats:
+    def curvature(self, potential: Floats, weights: Floats, extra: Floats | float) -> Floats:
         return np.zeros(weights.size)
+
+    def restrain(self, potential: Floats, step: Floats, ceiling: Floats) -> Floats:
+        return step
 
 
 def squared_distance(
