@@ -9,8 +9,6 @@ from scipy import sparse
 
 from gwsolve.arrays import as_floats
 
-MAX_ARCS = 2**31 - 1
-
 
 def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr_array:
     """Symmetric by the larger weight, without self-loops or stored zeros."""
@@ -23,8 +21,6 @@ def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr
     matrix.data[matrix.indices == rows_of(matrix)] = 0
     matrix = matrix.maximum(matrix.T).tocsr()
     matrix.eliminate_zeros()
-    if matrix.nnz > MAX_ARCS:
-        raise ValueError(f"graph has {matrix.nnz // 2} edges; the limit is {MAX_ARCS // 2}")
     return matrix
 
 

@@ -59,7 +59,7 @@ class Graph:
 
     @property
     def n_edges(self) -> int:
-        return self.layout.indices.size // 2
+        return self.layout.n_arcs // 2
 
     @property
     def n_components(self) -> int:
@@ -68,8 +68,8 @@ class Graph:
     def to_scipy(self) -> sparse.csr_array:
         """The symmetric matrix of conductances, in sample order."""
         layout = self.layout
-        weights = np.ones(layout.indices.size) if layout.weights is None else layout.weights
-        matrix = layout.matrix(layout.scale * weights)[layout.position][:, layout.position]
+        matrix = layout.matrix(layout.weights)[layout.position][:, layout.position]
+        matrix.data *= layout.scale
         matrix.sort_indices()
         return matrix
 

@@ -7,55 +7,70 @@ import numpy as np
 from scipy import sparse
 
 from gwsolve.arrays import Floats, Indices
+from gwsolve.kernels import slices
+from gwsolve.kernels.formulas import LANES
+from gwsolve.kernels.threads import over_chunks
 
 #: Below this many nodes everything sits in the cache, in any order.
 _REORDER_FROM = 4096
-#: Within a window this long, nodes are sorted by degree, so that loop exits are predictable.
+#: Within a window this long, nodes are sorted by degree, so that slices need little padding.
 _DEGREE_WINDOW = 256
+_MAX_SLOTS = 2**32 - 1
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """CSR arrays in a cache-friendly node order. Node ``i`` here is sample ``order[i]``.
+    """Sliced arcs (see `kernels.formulas`) in a cache-friendly order: node i is sample order[i].
 
     The conductances are ``scale * weights``, and ``weights`` is ``None`` where all are equal.
     """
 
-    indptr: Indices
+    offsets: Indices
     indices: Indices
     weights: Floats | None
     scale: float
     order: Indices
     component: Indices
     n_components: int
+    n_arcs: int
+    mean_degree: float
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> "Layout":
         from scipy.sparse import csgraph
 
         size = matrix.shape[0]
+        # On a symmetric matrix strong components are the components, and need no transpose.
+        n_components, component = csgraph.connected_components(matrix, connection="strong")
         order = np.arange(size)
         if size >= _REORDER_FROM:
             order = csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True)
-            degrees = np.diff(matrix.indptr)[order]
-            order = order[np.lexsort((degrees, np.arange(size) // _DEGREE_WINDOW))]
-            matrix = matrix[order][:, order]
-        matrix.sort_indices()
-        # On a symmetric matrix strong components are the components, and need no transpose.
-        n_components, component = csgraph.connected_components(matrix, connection="strong")
+        degrees = np.diff(matrix.indptr)
+        window = np.arange(size) // _DEGREE_WINDOW
+        order = order[np.argsort(window * size + degrees[order], kind="stable")].astype(np.uint32)
+        widths = np.maximum.reduceat(degrees[order], np.arange(0, size, LANES))
+        offsets = LANES * np.concatenate([[0], np.cumsum(widths)])
+        if offsets[-1] > _MAX_SLOTS:
+            raise ValueError(f"graph has {matrix.nnz // 2:,} edges, too many for 32-bit indices")
         largest = float(matrix.data.max()) if matrix.nnz else 1.0
-        equal = bool((matrix.data == largest).all())
         # A power of two keeps the caller's weights exact.
+        equal = bool((matrix.data == largest).all())
         scale = largest if equal else float(np.ldexp(0.5, np.frexp(largest)[1]))
-        return cls(
-            indptr=matrix.indptr.astype(np.uint32),
-            indices=matrix.indices.astype(np.uint32),
-            weights=None if equal else matrix.data / scale,
+        layout = cls(
+            offsets=offsets.astype(np.uint32),
+            indices=np.empty(offsets[-1], np.uint32),
+            weights=None if equal else np.zeros(offsets[-1]),
             scale=scale,
-            order=order.astype(np.uint32),
-            component=component.astype(np.uint32),
+            order=order,
+            component=component[order].astype(np.uint32),
             n_components=int(n_components),
+            n_arcs=matrix.nnz,
+            mean_degree=(matrix.nnz if equal else float((matrix.data / scale).sum())) / size,
         )
+        rows = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False))
+        arguments = (*rows, matrix.data, scale, order, layout.position, *layout.arcs)
+        over_chunks(slices.pack, size, *arguments)
+        return layout
 
     @property
     def size(self) -> int:
@@ -64,7 +79,7 @@ class Layout:
     @property
     def arcs(self) -> tuple[Indices, Indices, Floats | None]:
         """The first three arguments of every graph kernel."""
-        return self.indptr, self.indices, self.weights
+        return self.offsets, self.indices, self.weights
 
     @cached_property
     def position(self) -> Indices:
@@ -73,15 +88,11 @@ class Layout:
         position[self.order] = np.arange(self.size)
         return position
 
-    @cached_property
-    def mean_degree(self) -> float:
-        total = self.indices.size if self.weights is None else self.weights.sum()
-        return float(total / self.size)
-
-    def matrix(self, values: Floats) -> sparse.csr_array:
-        """A SciPy matrix in this node order, with one value an arc."""
-        structure = (values, self.indices.view(np.int32), self.indptr.view(np.int32))
-        return sparse.csr_array(structure, shape=(self.size, self.size))
+    def matrix(self, values: Floats | None) -> sparse.csr_array:
+        """A SciPy matrix in this node order, from one value an arc; ``None`` stands for ones."""
+        values, columns, indptr = slices.unpack(self.offsets, self.indices, values, self.size, self.n_arcs)
+        narrow = np.int32 if self.n_arcs < 2**31 else np.int64
+        return sparse.csr_array((values, columns, indptr.astype(narrow)), (self.size, self.size))
 
     def component_sums(self, values: Floats) -> Floats:
         """For each node, the sum of ``values`` over its component; it broadcasts against them."""

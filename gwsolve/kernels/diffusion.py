@@ -11,7 +11,7 @@ from gwsolve.kernels.jit import gather_kernel
 def flow_jacobian(
     start: int,
     stop: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     potential: Floats,
@@ -23,7 +23,7 @@ def flow_jacobian(
     """The derivative of the net inflow in log p: ``−diagonal`` on nodes, ``coupling`` on arcs."""
     for node in span(start, stop):
         total = 0.0
-        for arc in arcs_of(indptr, node):
+        for arc in arcs_of(offsets, indices, node):
             other = indices[arc]
             rise = potential[other] - potential[node]
             # A light node fed by a heavy one sits above it by less than rounding shows.
@@ -36,8 +36,27 @@ def flow_jacobian(
 
 
 @gather_kernel
+def apply_jacobian(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    indices: Indices,
+    coupling: Floats,
+    diagonal: Floats,
+    vector: Floats,
+    out: Floats,
+) -> None:
+    """out = diagonal·x − coupling·x."""
+    for node in span(start, stop):
+        total = diagonal[node] * vector[node]
+        for arc in arcs_of(offsets, indices, node):
+            total -= coupling[arc] * vector[indices[arc]]
+        out[node] = total
+
+
+@gather_kernel
 def gauss_seidel(
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     coupling: Floats,
     diagonal: Floats,
@@ -48,14 +67,14 @@ def gauss_seidel(
     """One sweep on diagonal·x − coupling·x = target, in place, in the order of ``visit``."""
     for node in visit:
         total = target[node]
-        for arc in arcs_of(indptr, node):
+        for arc in arcs_of(offsets, indices, node):
             total += coupling[arc] * solution[indices[arc]]
         solution[node] = total / diagonal[node]
 
 
 @gather_kernel
 def settle_nodes(
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     visit: Indices,
@@ -73,7 +92,7 @@ def settle_nodes(
         for _ in range(60):
             here = potential[node] - entropy * x
             rate = inflow = uphill = pull = 0.0
-            for arc in arcs_of(indptr, node):
+            for arc in arcs_of(offsets, indices, node):
                 weight, rise = conductance(weights, arc), potential[indices[arc]] - here
                 rate += weight * max(rise, 0.0)
                 uphill += weight * (rise >= 0.0)

@@ -1,61 +1,128 @@
-"""What one node gathers from its neighbours. ``weights=None`` means that every edge has 1."""
+"""What a node gathers from its neighbours, for the CPU and the GPU alike.
+
+Arcs are stored in slices of `LANES` nodes, interleaved, and padded to the slice's largest degree
+with arcs from a node to itself. ``offsets`` says where each slice starts. ``weights=None`` means
+that every edge has 1.
+"""
+
+from collections.abc import Callable
 
 from numba import uint64
 from numba.extending import register_jitable
 
 from gwsolve.arrays import Floats, Indices
 
-_formula = register_jitable(fastmath={"nnan", "nsz", "contract"}, forceinline=True)
+LANES = 4
+
+Sums = tuple[float, float]
+Term = Callable[[Sums, float, float, Floats, int], Sums]
+
+formula = register_jitable(fastmath={"nnan", "nsz", "contract"}, forceinline=True)
 
 
-@_formula
+@formula
+def climb_term(sums: Sums, weight: float, rise: float, mass: Floats, neighbour: int) -> Sums:
+    """Towards 2·H = Σ w (φ_j − φ_i)₊², and the rate Σ w (φ_j − φ_i)₊ at which mass leaves."""
+    rise = max(rise, 0.0)
+    return sums[0] + weight * rise * rise, sums[1] + weight * rise
+
+
+@formula
+def exchange_term(sums: Sums, weight: float, rise: float, mass: Floats, neighbour: int) -> Sums:
+    """Towards the inflow Σ w p_j (φ_i − φ_j)₊, and the same rate."""
+    uphill = max(weight * rise, 0.0)
+    return sums[0] + (uphill - weight * rise) * mass[neighbour], sums[1] + uphill
+
+
+@formula
+def climbed(sums: Sums, here: float, dt: float, anchor: float, keep: float) -> float:
+    """keep·anchor + (1 − keep)·(φ + dt·H)."""
+    moved = here + 0.5 * dt * sums[0]
+    return moved + keep * (anchor - moved)
+
+
+@formula
+def transported(sums: Sums, mass: float, carry: float, dt: float, anchor: float, keep: float) -> float:
+    """keep·anchor + carry·p + dt·(net inflow)."""
+    return keep * anchor + (carry - dt * sums[1]) * mass + dt * sums[0]
+
+
+@formula
 def conductance(weights: Floats | None, arc: int) -> float:
     return 1.0 if weights is None else weights[arc]
 
 
-@_formula
+@formula
 def span(start: int, stop: int) -> range:
     # The maximum tells the compiler that no index is negative.
     return range(max(start, 0), stop)
 
 
-@_formula
-def arcs_of(indptr: Indices, node: int) -> range:
-    # Unsigned indices spare Numba its test for negative ones.
-    return range(uint64(indptr[node]), uint64(indptr[node + 1]))
+@formula
+def arcs_of(offsets: Indices, indices: Indices, node: int) -> range:
+    """A node's arcs, without the padding."""
+    first = offsets[node // LANES] + node % LANES
+    stop = offsets[node // LANES + 1] + node % LANES
+    while stop > first and indices[stop - LANES] == node:
+        stop -= LANES
+    return range(first, stop, LANES)
 
 
-@_formula
-def climb_at(
-    node: int, indptr: Indices, indices: Indices, weights: Floats | None, potential: Floats
-) -> tuple[float, float]:
-    """The Hamiltonian ½ Σ w (φ_j − φ_i)₊², and the rate Σ w (φ_j − φ_i)₊ at which mass leaves."""
-    here = potential[node]
-    energy = rate = 0.0
-    for arc in arcs_of(indptr, node):
-        rise = max(potential[indices[arc]] - here, 0.0)
-        speed = conductance(weights, arc) * rise
-        rate += speed
-        energy += speed * rise
-    return 0.5 * energy, rate
+def _gatherers(term: Term) -> tuple[Callable[..., Sums], Callable[..., tuple[Sums, ...]]]:
+    """Functions that add up a term over the arcs of one node, and of each node in a slice."""
+
+    @formula
+    def add(
+        sums: Sums,
+        arc: int,
+        here: float,
+        indices: Indices,
+        weights: Floats | None,
+        potential: Floats,
+        mass: Floats,
+    ) -> Sums:
+        other = indices[arc]
+        return term(sums, conductance(weights, arc), potential[other] - here, mass, other)
+
+    @formula
+    def at_node(
+        node: int,
+        offsets: Indices,
+        indices: Indices,
+        weights: Floats | None,
+        potential: Floats,
+        mass: Floats,
+    ) -> Sums:
+        sums = (0.0, 0.0)
+        for arc in range(offsets[node // LANES] + node % LANES, offsets[node // LANES + 1], LANES):
+            sums = add(sums, arc, potential[node], indices, weights, potential, mass)
+        return sums
+
+    @formula
+    def at_slice(
+        first: int,
+        offsets: Indices,
+        indices: Indices,
+        weights: Floats | None,
+        potential: Floats,
+        mass: Floats,
+    ) -> tuple[Sums, ...]:
+        # Four sums in flight keep a core busy. Unsigned indices need no test for negative ones.
+        last = potential.size - 1
+        at_a, at_b = potential[uint64(first)], potential[uint64(min(first + 1, last))]
+        at_c, at_d = potential[uint64(min(first + 2, last))], potential[uint64(min(first + 3, last))]
+        a = b = c = d = (0.0, 0.0)
+        arc, stop = uint64(offsets[first // LANES]), uint64(offsets[first // LANES + 1])
+        while arc < stop:
+            a = add(a, arc, at_a, indices, weights, potential, mass)
+            b = add(b, arc + uint64(1), at_b, indices, weights, potential, mass)
+            c = add(c, arc + uint64(2), at_c, indices, weights, potential, mass)
+            d = add(d, arc + uint64(3), at_d, indices, weights, potential, mass)
+            arc += uint64(LANES)
+        return a, b, c, d
+
+    return at_node, at_slice
 
 
-@_formula
-def exchange_at(
-    node: int,
-    indptr: Indices,
-    indices: Indices,
-    weights: Floats | None,
-    potential: Floats,
-    mass: Floats,
-) -> tuple[float, float]:
-    """The inflow Σ w p_j (φ_i − φ_j)₊, and the rate Σ w (φ_j − φ_i)₊ at which mass leaves."""
-    here = potential[node]
-    inflow = rate = 0.0
-    for arc in arcs_of(indptr, node):
-        neighbour = indices[arc]
-        slope = conductance(weights, arc) * (potential[neighbour] - here)
-        uphill = max(slope, 0.0)
-        rate += uphill
-        inflow += (uphill - slope) * mass[neighbour]
-    return inflow, rate
+climb_at_node, climb_at_slice = _gatherers(climb_term)
+exchange_at_node, exchange_at_slice = _gatherers(exchange_term)

@@ -7,14 +7,14 @@ those points are ever best, and each hull segment is worth taking below a price:
 import numpy as np
 
 from gwsolve.arrays import Floats, Indices
-from gwsolve.kernels.formulas import arcs_of, conductance
+from gwsolve.kernels.formulas import LANES, arcs_of, conductance
 from gwsolve.kernels.jit import kernel
 
 
 @kernel
 def _next_corner(
     node: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     height: Floats,
@@ -23,7 +23,7 @@ def _next_corner(
 ) -> tuple[float, float, float]:
     """From the corner at (cost, height reached): the next slope, or 0, and the next corner."""
     best = (0.0, cost, reached)
-    for arc in arcs_of(indptr, node):
+    for arc in arcs_of(offsets, indices, node):
         length, there = 1.0 / conductance(weights, arc), height[indices[arc]]
         if length > cost and there > reached:
             slope = (there - reached) / (length - cost)
@@ -36,20 +36,21 @@ def _next_corner(
 def segments(
     start: int,
     stop: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     height: Floats,
     base: Floats,
 ) -> tuple[Floats, Floats]:
     """The slope of every hull segment, and what it costs to take."""
-    room = stop - start if weights is None else int(indptr[stop] - indptr[start])
+    arcs = offsets[(stop - 1) // LANES + 1] - offsets[start // LANES]
+    room = stop - start if weights is None else np.int64(arcs)
     slopes, costs = np.empty(room), np.empty(room)
     count = 0
     for node in range(start, stop):
         cost, reached, steepest = 0.0, height[node], np.inf
         while True:
-            slope, length, reached = _next_corner(node, indptr, indices, weights, height, cost, reached)
+            slope, length, reached = _next_corner(node, offsets, indices, weights, height, cost, reached)
             if slope == 0.0:
                 break
             steepest = min(steepest, slope)
@@ -60,7 +61,7 @@ def segments(
 
 @kernel
 def move(
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     height: Floats,
@@ -73,14 +74,14 @@ def move(
     for node in range(base.size):
         cost, reached, steepest, moving = 0.0, height[node], np.inf, base[node]
         while moving > 0.0:
-            slope, length, there = _next_corner(node, indptr, indices, weights, height, cost, reached)
+            slope, length, there = _next_corner(node, offsets, indices, weights, height, cost, reached)
             steepest = min(steepest, slope)
             onward = moving if steepest > price else share * base[node] if steepest == price else 0.0
             onward = onward if slope > 0.0 else 0.0
             if cost == 0.0:
                 mass[node] += moving - onward
             elif onward < moving:
-                _deliver(node, indptr, indices, weights, height, base, cost, reached, moving - onward, mass)
+                _deliver(node, offsets, indices, weights, height, base, cost, reached, moving - onward, mass)
             cost, reached, moving = length, there, onward
     return mass
 
@@ -88,7 +89,7 @@ def move(
 @kernel
 def _deliver(
     node: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     height: Floats,
@@ -100,9 +101,9 @@ def _deliver(
 ) -> None:
     """Share an amount among the neighbours at one corner, in proportion to their base weights."""
     total = 0.0
-    for arc in arcs_of(indptr, node):
+    for arc in arcs_of(offsets, indices, node):
         if height[indices[arc]] == reached and 1.0 / conductance(weights, arc) == cost:
             total += base[indices[arc]]
-    for arc in arcs_of(indptr, node):
+    for arc in arcs_of(offsets, indices, node):
         if height[indices[arc]] == reached and 1.0 / conductance(weights, arc) == cost:
             mass[indices[arc]] += amount * (base[indices[arc]] / total)

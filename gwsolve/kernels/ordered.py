@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from gwsolve.arrays import Floats, Indices
-from gwsolve.kernels.formulas import arcs_of, conductance, exchange_at
+from gwsolve.kernels.formulas import arcs_of, conductance, exchange_at_node
 from gwsolve.kernels.jit import kernel
 
 _SETTLED = -1
@@ -17,7 +17,7 @@ _SETTLED = -1
 
 @kernel
 def march(
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     start: Floats,
@@ -41,7 +41,7 @@ def march(
         heap[0] = heap[remaining]
         _sink(heap, place, value, 0, remaining)
         place[node] = _SETTLED
-        for arc in arcs_of(indptr, node):
+        for arc in arcs_of(offsets, indices, node):
             other = indices[arc]
             if place[other] == _SETTLED or value[other] >= value[node]:
                 continue
@@ -91,7 +91,7 @@ def _lift(heap: Indices, place: Indices, value: Floats, slot: int) -> None:
 
 @kernel
 def carry_uphill(
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     potential: Floats,
@@ -103,7 +103,7 @@ def carry_uphill(
     mass = np.zeros(start.size)
     exposure = np.zeros(start.size)  # dt·p, which stays finite where mass leaves
     for node in ascending:
-        inflow, rate = exchange_at(node, indptr, indices, weights, potential, exposure)
+        inflow, rate = exchange_at_node(node, offsets, indices, weights, potential, exposure)
         arrived = start[node] + inflow
         if rate > 0.0:
             exposure[node] = arrived / (1.0 / dt + rate)

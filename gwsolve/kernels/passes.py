@@ -1,7 +1,7 @@
 """Gather passes over a chunk of nodes. Each writes only its own nodes, so chunks run in threads."""
 
 from gwsolve.arrays import Floats, Indices
-from gwsolve.kernels.formulas import arcs_of, climb_at, conductance, exchange_at, span
+from gwsolve.kernels.formulas import LANES, arcs_of, climb_at_slice, climbed, conductance, exchange_at_slice, span, transported
 from gwsolve.kernels.jit import gather_kernel
 
 
@@ -9,7 +9,7 @@ from gwsolve.kernels.jit import gather_kernel
 def hamiltonian(
     start: int,
     stop: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     potential: Floats,
@@ -18,13 +18,17 @@ def hamiltonian(
 ) -> tuple[float, float, float, float]:
     """out = H(φ). Returns the largest rate, then ⟨q, rate²⟩, ⟨q, H⟩ and ⟨q, φ⟩."""
     fastest = square_rate = energy = level = 0.0
-    for node in span(start, stop):
-        slope, rate = climb_at(node, indptr, indices, weights, potential)
-        out[node] = slope
-        fastest = max(fastest, rate)
-        square_rate += base[node] * rate * rate
-        energy += base[node] * slope
-        level += base[node] * potential[node]
+    for first in range(max(start, 0), stop, LANES):
+        lanes = climb_at_slice(first, offsets, indices, weights, potential, potential)
+        for lane in range(LANES):
+            node = max(first + lane, 0)
+            if node < stop:
+                slope, rate = 0.5 * lanes[lane][0], lanes[lane][1]
+                out[node] = slope
+                fastest = max(fastest, rate)
+                square_rate += base[node] * rate * rate
+                energy += base[node] * slope
+                level += base[node] * potential[node]
     return fastest, square_rate, energy, level
 
 
@@ -32,7 +36,7 @@ def hamiltonian(
 def climb(
     start: int,
     stop: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     potential: Floats,
@@ -43,11 +47,13 @@ def climb(
 ) -> float:
     """out = keep·anchor + (1 − keep)·(φ + dt·H(φ)). Returns the largest rate."""
     fastest = 0.0
-    for node in span(start, stop):
-        slope, rate = climb_at(node, indptr, indices, weights, potential)
-        moved = potential[node] + dt * slope
-        out[node] = moved + keep * (anchor[node] - moved)
-        fastest = max(fastest, rate)
+    for first in range(max(start, 0), stop, LANES):
+        lanes = climb_at_slice(first, offsets, indices, weights, potential, potential)
+        for lane in range(LANES):
+            node = max(first + lane, 0)
+            if node < stop:
+                out[node] = climbed(lanes[lane], potential[node], dt, anchor[node], keep)
+                fastest = max(fastest, lanes[lane][1])
     return fastest
 
 
@@ -55,7 +61,7 @@ def climb(
 def transport(
     start: int,
     stop: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     potential: Floats,
@@ -68,10 +74,13 @@ def transport(
 ) -> float:
     """out = keep·anchor + carry·p + dt·(net inflow of p, uphill). Returns the largest rate."""
     fastest = 0.0
-    for node in span(start, stop):
-        inflow, rate = exchange_at(node, indptr, indices, weights, potential, mass)
-        out[node] = keep * anchor[node] + (carry - dt * rate) * mass[node] + dt * inflow
-        fastest = max(fastest, rate)
+    for first in range(max(start, 0), stop, LANES):
+        lanes = exchange_at_slice(first, offsets, indices, weights, potential, mass)
+        for lane in range(LANES):
+            node = max(first + lane, 0)
+            if node < stop:
+                out[node] = transported(lanes[lane], mass[node], carry, dt, anchor[node], keep)
+                fastest = max(fastest, lanes[lane][1])
     return fastest
 
 
@@ -79,7 +88,7 @@ def transport(
 def upwind_laplacian(
     start: int,
     stop: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     potential: Floats,
@@ -90,7 +99,7 @@ def upwind_laplacian(
     """out_i = Σ w·m·(x_i − x_j), where m is the mobility of the edge's lower end."""
     for node in span(start, stop):
         total = 0.0
-        for arc in arcs_of(indptr, node):
+        for arc in arcs_of(offsets, indices, node):
             other = indices[arc]
             edge = conductance(weights, arc) * _donor(potential, mobility, node, other)
             total += edge * (vector[node] - vector[other])
@@ -101,7 +110,7 @@ def upwind_laplacian(
 def upwind_degrees(
     start: int,
     stop: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     potential: Floats,
@@ -111,7 +120,7 @@ def upwind_degrees(
     """The diagonal of `upwind_laplacian`."""
     for node in span(start, stop):
         total = 0.0
-        for arc in arcs_of(indptr, node):
+        for arc in arcs_of(offsets, indices, node):
             total += conductance(weights, arc) * _donor(potential, mobility, node, indices[arc])
         diagonal[node] = total
 
@@ -120,7 +129,7 @@ def upwind_degrees(
 def uphill_gaps(
     start: int,
     stop: int,
-    indptr: Indices,
+    offsets: Indices,
     indices: Indices,
     weights: Floats | None,
     potential: Floats,
@@ -129,7 +138,7 @@ def uphill_gaps(
     """The mean rise to a node's neighbours, where a fall counts as 0."""
     for node in span(start, stop):
         rate = total = 0.0
-        for arc in arcs_of(indptr, node):
+        for arc in arcs_of(offsets, indices, node):
             rise = potential[indices[arc]] - potential[node]
             rate += conductance(weights, arc) * max(rise, 0.0)
             total += conductance(weights, arc)

@@ -80,19 +80,22 @@ class Diffusion:
         layout = self.terrain.layout
         coupling = np.empty(layout.indices.size)
         diagonal = self._jacobian(potential, mass, coupling) + mass / dt
-        matrix = layout.matrix(coupling)
+        arrays = (layout.offsets, layout.indices, coupling, diagonal)
+
+        def apply(vector: Floats) -> Floats:
+            out = np.empty(mass.size)
+            over_chunks(diffusion.apply_jacobian, mass.size, *arrays, vector, out)
+            return out
 
         def precondition(vector: Floats) -> Floats:
             solution = np.zeros(mass.size)
-            diffusion.gauss_seidel(
-                layout.indptr, layout.indices, coupling, diagonal, ascending, vector, solution
-            )
+            diffusion.gauss_seidel(*arrays, ascending, vector, solution)
             return solution
 
-        change = bicgstab(lambda x: diagonal * x - matrix @ x, precondition, target)
+        change = bicgstab(apply, precondition, target)
         if change is None:
             from scipy.sparse.linalg import spsolve
 
-            scaled = sparse.eye_array(mass.size) - sparse.diags_array(1 / diagonal) @ matrix
+            scaled = sparse.eye_array(mass.size) - sparse.diags_array(1 / diagonal) @ layout.matrix(coupling)
             change = spsolve(scaled.tocsc(), target / diagonal)
         return change

@@ -90,7 +90,7 @@ class EntropicWorstCase:
             run = self._reach(time, lambda *_: 0.0)
             return run if run.time == time else replace(self._unbounded(), time=time)
 
-        return refine(solve, self.tol)
+        return refine(solve, self.tol, self.terrain.base.size)
 
     def at_cost(self, cost: float) -> Run:
         def gauge(swept: Swept, forecast: Forecast) -> float:
@@ -129,7 +129,7 @@ class EntropicWorstCase:
                 return self._unbounded()
             return trial.answer
 
-        return refine(solve, self.tol)
+        return refine(solve, self.tol, self.terrain.base.size)
 
     def _saturating_time(self, time: float) -> float:
         """After this time the worst case without entropy no longer changes."""

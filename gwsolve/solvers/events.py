@@ -19,17 +19,18 @@ class Event:
     """The first time at which ``gauge`` is 1, to a relative ``precision``.
 
     The gauge starts as ``time / first_guess``. It is modelled as ``time / (a + b·time)``, which
-    is exact for the distance covered on a single edge.
+    is exact for the distance covered on a single edge. A ``hint`` is aimed at first.
     """
 
     gauge: Callable[[Point], float]
     first_guess: float
     precision: float
+    hint: float | None = None
 
 
 def until_event(scheme: Scheme, point: Point, event: Event) -> Iterator[Move]:
     previous: Reading = (0.0, event.first_guess)
-    horizon, overshoots = event.first_guess, 0
+    horizon, overshoots = event.hint or event.first_guess, 0
     while overshoots < _MAX_OVERSHOOTS:
         move = scheme.advance(point, horizon)
         time, gauge = move.end.time, event.gauge(move.end)
@@ -41,6 +42,8 @@ def until_event(scheme: Scheme, point: Point, event: Event) -> Iterator[Move]:
             return
         if gauge < 1:
             point = move.end
+            if event.hint and time < event.hint and not overshoots:
+                horizon = event.hint
             horizon = horizon if horizon > time else math.inf
             yield move
         else:

@@ -76,7 +76,7 @@ class Flow:
             return self._last(until_time(self._fixed(self.step, time), self.start, time), math.inf)
         if time == math.inf:
             return self.limit
-        return refine(lambda m: self._follow(until_time(self._scheme(m), self.start, time)), self.tol)
+        return refine(lambda m: self._follow(until_time(self._scheme(m), self.start, time)), self.tol, self.terrain.base.size)
 
     def at_chi_square(self, target: float) -> Run:
         guess = first_time_for(self.terrain, target)
@@ -88,10 +88,10 @@ class Flow:
             return until_event(scheme, self.start, Event(gauge, guess, precision))
 
         def solve(refinement: float) -> Run:
-            return self._follow(moves(self._scheme(refinement), self.tol / 4 / refinement), target)
+            return self._follow(moves(Adaptive(refinement, min(self.lead, 1.5 * guess)), self.tol / 4 / refinement), target)
 
         if self.step is None:
-            return refine(solve, self.tol)
+            return refine(solve, self.tol, self.terrain.base.size)
         # Fixed steps can chatter for ever, so the exact flow says when to give up.
         longest = 2 * solve(1.0).time + 10 * self.step
         return self._last(moves(self._fixed(self.step, longest), self.tol / 4), longest)
@@ -117,9 +117,9 @@ class Flow:
 
     def _follow(self, moves: Iterator[Move], target: float | None = None) -> Run:
         """Run to the end, or to the limit: the flow never moves away from it in L1."""
-        point = self.start
+        point, smooth = self.start, not self.entropy
         for move in moves:
-            point = move.end
+            point, smooth = move.end, smooth and not move.step.implicit
             if point.time < _LONG_FLOW * self.lead:
                 continue
             gap = l1_distance(point.state, self.limit.weights)
@@ -136,4 +136,4 @@ class Flow:
                     "the flow crosses the valleys between its peaks too slowly to be followed "
                     "this far; use a shorter time, a higher ess, or GeometricWasserstein"
                 )
-        return Run(self.terrain.cleaned(point.state), point.time)
+        return Run(self.terrain.cleaned(point.state), point.time, smooth=smooth)

@@ -1,7 +1,7 @@
 """The exact worst case in a geometric Wasserstein ball, without entropy."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -17,6 +17,8 @@ from gwsolve.solvers.terrain import Terrain
 
 #: A sweep this many lead times long costs more than checking for saturation first.
 _LONG_SWEEP = 8.0
+#: The largest rate over the typical one, beyond which stability alone sets the step.
+_LOPSIDED = 20.0
 
 
 class ExactWorstCase:
@@ -61,19 +63,24 @@ class ExactWorstCase:
             self._saturates(sweep.to_time(time))
             return replace(self.finished(sweep), time=time)
 
-        return refine(solve, self.tol)
+        return self._refine(solve)
 
     def at_cost(self, cost: float) -> Run:
         if self.is_long(self.linear_time(cost)) and self.summit.cost <= cost * (1 + 1e-12):
             return self.summit
 
+        hint = None
+
         def solve(refinement: float) -> Run:
+            nonlocal hint
             sweep = Sweep(self.start, refinement)
-            if self._saturates(sweep.to_cost(cost, self.tol / 4 / refinement)):
+            saturated = self._saturates(sweep.to_cost(cost, self.tol / 2 / refinement, hint))
+            hint = sweep.point.time
+            if saturated:
                 return self.summit if self.summit.cost <= cost * (1 + 1e-12) else self.finished(sweep)
             return replace(self.finished(sweep), cost=cost)
 
-        return refine(solve, self.tol)
+        return self._refine(solve)
 
     def at_chi_square(self, target: float) -> Run:
         terrain = self.terrain
@@ -96,10 +103,16 @@ class ExactWorstCase:
             time, slope = trial.answer.time, search.slope
             return trial.answer
 
-        return refine(solve, self.tol)
+        return self._refine(solve)
 
     def finished(self, sweep: Sweep) -> Run:
-        return Run(self.terrain.cleaned(sweep.weights()), sweep.point.time, cost_at(sweep.point))
+        smooth = not any(step.implicit for step in sweep.tape.steps)
+        weights = self.terrain.cleaned(sweep.weights())
+        return Run(weights, sweep.point.time, cost_at(sweep.point), smooth=smooth)
+
+    def _refine(self, solve: Callable[[float], Run]) -> Run:
+        lopsided = self.start.probe.fastest * lead_time(self.start.probe) > _LOPSIDED
+        return refine(solve, self.tol, self.terrain.base.size, lopsided)
 
     def _saturates(self, points: Iterator[Point]) -> bool:
         """Follow a sweep to its end, or until next to no mass can be left below the tops."""

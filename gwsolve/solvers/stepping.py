@@ -15,8 +15,10 @@ from gwsolve.arrays import Floats
 from gwsolve.errors import ConvergenceError
 from gwsolve.solvers.passes import Passes
 
-#: dt·(largest rate) for an explicit step. Masses stay positive up to 2, and rates can grow.
-_COURANT = 1.6
+#: dt·(largest rate) for an explicit step. Masses stay positive up to 2; it is stable up to 5.
+_COURANT = 1.9
+#: A step is taken again if its rates grow past this.
+_COURANT_LIMIT = 2.4
 #: Steps as a fraction of the time gone, which is the scale on which solutions change.
 _EXPLICIT_GROWTH = 0.7
 _IMPLICIT_GROWTH = 0.35
@@ -91,7 +93,7 @@ class Adaptive:
     def advance(self, point: Point, horizon: float) -> Move:
         step = self._plan(point, horizon)
         for _ in range(_MAX_RETRIES):
-            stages, state = take_step(point, step)
+            stages, state = take_step(point, step, _COURANT_LIMIT / min(self.refinement, 1.0))
             if state is not None:
                 return Move(step, stages, Point(point.system, _end(point, step, horizon), state))
             step = step._replace(dt=0.6 * step.dt)
@@ -137,7 +139,7 @@ def _end(point: Point, step: Step, horizon: float) -> float:
     return horizon if step.dt == horizon - point.time else point.time + step.dt
 
 
-def take_step(point: Point, step: Step) -> tuple[list[Floats], Floats | None]:
+def take_step(point: Point, step: Step, courant: float = math.inf) -> tuple[list[Floats], Floats | None]:
     """The stages and the new state, which is ``None`` if the step proved too long."""
     system, start = point.system, point.state
     if step.implicit:
@@ -152,7 +154,7 @@ def take_step(point: Point, step: Step) -> tuple[list[Floats], Floats | None]:
     stages = [start, system.passes.combine(1.0, start, half, point.probe.slope)]
     for keep in (0.0, 2 / 3, 0.0):
         state, fastest = system.euler(stages[-1], half, start, keep)
-        if not half * fastest <= 1:
+        if not step.dt * fastest <= courant:
             return [], None
         stages.append(state)
     return stages[:-1], stages[-1]

@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -89,10 +90,11 @@ class Sweep:
             self.point = self.tape.rewind(min(reached, len(self.tape.steps) - 1))
         return self._follow(until_time(self.scheme, self.point, time))
 
-    def to_cost(self, cost: float, precision: float) -> Iterator[Point]:
-        """From the start, to where GW² is ``cost``."""
+    def to_cost(self, cost: float, precision: float, hint: float | None = None) -> Iterator[Point]:
+        """From the start, to where GW² is ``cost``, which is probably near the time ``hint``."""
         guess = math.sqrt(cost) / math.sqrt(2 * self.point.probe.energy)
-        event = Event(lambda point: math.sqrt(cost_at(point) / cost), guess, precision)
+        self.scheme = replace(self.scheme, lead=min(self.scheme.lead, 1.5 * guess))
+        event = Event(lambda point: math.sqrt(cost_at(point) / cost), guess, precision, hint)
         return self._follow(until_event(self.scheme, self.point, event))
 
     def run_to(self, time: float) -> None:
