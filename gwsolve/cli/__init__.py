@@ -1,0 +1,37 @@
+"""The ``gwsolve`` command."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from gwsolve import ConvergenceError, __version__
+from gwsolve.cli import demo, reweight
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    parser = argparse.ArgumentParser(
+        prog="gwsolve", description="Find the most harmful plausible reweighting of your samples."
+    )
+    parser.add_argument("--version", action="version", version=f"gwsolve {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in (demo, reweight):
+        command.add_parser(commands).set_defaults(run=command.run)
+    options = parser.parse_args(arguments)
+    try:
+        options.run(options)
+        sys.stdout.flush()
+    except (ValueError, ConvergenceError) as error:
+        print(f"gwsolve: {error}", file=sys.stderr)
+        return 2 if isinstance(error, ValueError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants. Keep the exit flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0

@@ -1,0 +1,68 @@
+"""``gwsolve demo``: the rules side by side, on a real model's errors."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+
+import gwsolve as gw
+from gwsolve.arrays import Floats
+from gwsolve.cli.progress import stage
+
+_RULES = {
+    "Geometric Wasserstein": gw.GeometricWasserstein(ess=0.5),
+    "Gradient flow": gw.GradientFlow(ess=0.5),
+    "KL": gw.KL(ess=0.5),
+    "Chi-square": gw.ChiSquare(ess=0.5),
+    "CVaR": gw.CVaR(ess=0.5),
+    "Huber": gw.Huber(),
+    "Median of means": gw.MedianOfMeans(random_state=0),
+}
+_SHOWN = ("age", "bmi", "bp")
+
+
+def add_parser(commands: Any) -> argparse.ArgumentParser:
+    description = "compare the rules on a model's errors on scikit-learn's diabetes data"
+    parser: argparse.ArgumentParser = commands.add_parser(
+        "demo", help=description, description=description
+    )
+    return parser
+
+
+def run(options: argparse.Namespace) -> None:
+    with stage("Solving (the first run also compiles the kernels)"):
+        from sklearn.datasets import load_diabetes
+        from sklearn.linear_model import LinearRegression
+        from sklearn.model_selection import cross_val_predict
+
+        from gwsolve.tables import encode_features
+
+        X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+        predicted = cross_val_predict(LinearRegression(), X, y)
+        losses = (predicted - y.to_numpy()) ** 2
+        graph = gw.knn_graph(encode_features(X))
+        results = {name: gw.reweight(losses, rule, graph=graph) for name, rule in _RULES.items()}
+    print(f"Linear regression on the diabetes data (Efron et al., 2004): {len(y)} patients,")
+    print(f"cross-validated RMSE {np.sqrt(losses.mean()):.1f}. How bad could it get under a shift?\n")
+    _print_rules(results)
+    weight = results["Geometric Wasserstein"].sample_weight
+    table = X[list(_SHOWN)].assign(actual=y, predicted=predicted, weight=weight)
+    print("\nThe patients who gain most weight in the geometric worst case (1 is unchanged):\n")
+    heaviest = table.nlargest(5, "weight").rename_axis(columns="row")
+    print(heaviest.to_string(float_format="{:.1f}".format))
+    print("\nNext: gwsolve reweight FILE --loss COLUMN")
+
+
+def _print_rules(results: dict[str, gw.Reweighting]) -> None:
+    print(f"{'rule':<22}{'RMSE':>7}{'effective size':>16}{'top 5% hold':>13}{'unweighted':>12}")
+    for name, result in results.items():
+        print(
+            f"{name:<22}{np.sqrt(result.risk):>7.1f}{result.ess:>16.0%}"
+            f"{_top_share(result.weights):>13.0%}{np.count_nonzero(result.weights == 0):>12}"
+        )
+    print("\nThe first two move weight only between similar patients. The next three move it")
+    print("anywhere. The last two take weight away from outliers.")
+
+
+def _top_share(weights: Floats) -> float:
+    return float(np.sort(weights)[-(weights.size // 20) :].sum())

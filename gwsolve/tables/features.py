@@ -1,0 +1,129 @@
+"""Turn the columns of a data frame into coordinates in which distance means something."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from gwsolve.arrays import Floats
+
+#: The most frequent levels of a categorical column get a coordinate each; the rest share one.
+MAX_LEVELS = 30
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^(index|row|key|unnamed: 0|\(column 1\))$)|[a-z](Id|ID)$"
+)
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A data frame with distinct text column names and a plain index."""
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    elif hasattr(X, "toarray"):
+        X = X.toarray()
+    if not isinstance(X, pd.DataFrame | pd.Series | dict) and np.ndim(X) not in (1, 2):
+        raise ValueError(f"X must have one row a sample, but has {np.ndim(X)} dimensions")
+    frame = pd.DataFrame(X).infer_objects().reset_index(drop=True)
+    names = [f"x{name}" if isinstance(name, int) else str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise ValueError(f"X has more than one column called {repeated!r}; rename them")
+    return frame.set_axis(names, axis=1)
+
+
+def ordered_values(column: pd.Series) -> Floats | None:
+    """A numeric or date column as floats (dates in seconds) with NaN gaps; otherwise ``None``."""
+    if column.dtype == object:
+        kind = types.infer_dtype(column, skipna=True)
+        if kind in ("date", "datetime"):
+            column = pd.to_datetime(column, utc=True)
+        elif kind in ("decimal", "floating", "integer", "mixed-integer-float"):
+            column = pd.to_numeric(column)
+    if types.is_datetime64_any_dtype(column):
+        column = column.dt.tz_localize(None) - pd.Timestamp(0).as_unit("s")
+    if types.is_timedelta64_dtype(column):
+        column = column.dt.total_seconds()
+    if not types.is_numeric_dtype(column) or types.is_bool_dtype(column):
+        return None
+    values = column.to_numpy(np.float64, na_value=np.nan)
+    if np.isinf(values).any():
+        row = int(np.argmax(np.isinf(values)))
+        raise ValueError(f"column {column.name!r} is infinite in row {row}; correct or drop it")
+    return values
+
+
+def level_codes(column: pd.Series, most: int) -> tuple[np.ndarray, list[Any]]:
+    """Codes by falling frequency, and their levels. Missing is a level; code ``most`` is the rest."""
+    if column.dtype == object:
+        column = column.astype(str).where(column.notna())
+    codes, levels = pd.factorize(column, use_na_sentinel=False)
+    order = np.argsort(-np.bincount(codes), kind="stable")
+    return np.minimum(np.argsort(order)[codes], most), [levels[level] for level in order[:most]]
+
+
+def standardised(values: Floats) -> Floats:
+    """Columns with mean 0 and variance 1, at any scale. Constant ones become 0."""
+    centred = values - values[0]
+    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
+    centred -= centred.mean(axis=0)
+    spread = centred.std(axis=0)
+    return centred / np.where(spread > 0, spread, 1.0)
+
+
+def encode_features(frame: Any) -> Floats:
+    """A numeric matrix for `knn_graph`, in which every column has a like say.
+
+    Numbers and dates are standardised; a gap takes the median and sets a 0/1 coordinate.
+    Categories are one-hot, so two levels are as far apart as two typical numbers.
+    Constant columns are left out.
+
+    >>> encode_features(pd.DataFrame({"age": [20, 40], "town": ["Ayr", "Ely"], "year": 2020}))
+    array([[-1.,  1.,  0.],
+           [ 1.,  0.,  1.]])
+    """
+    frame = as_frame(frame)
+    blocks = [block for name in frame for block in _coordinates(frame[name])]
+    return np.column_stack(blocks).astype(np.float64) if blocks else np.zeros((len(frame), 1))
+
+
+def _coordinates(column: pd.Series) -> list[np.ndarray]:
+    values = ordered_values(column)
+    if values is None:
+        codes, _ = level_codes(column, MAX_LEVELS)
+        return [codes[:, None] == np.arange(codes.max() + 1)] if codes.any() else []
+    missing = np.isnan(values)
+    if missing.all():
+        return []
+    if missing.any():
+        values = np.where(missing, np.median(values[~missing]), values)
+    return [block for block in (standardised(values), missing) if block.any()]
+
+
+def unusable_columns(frame: pd.DataFrame) -> dict[str, str]:
+    """The columns that say nothing about which rows are alike, each with the reason."""
+    reasons = {name: reason for name in frame if (reason := _why_unusable(frame[name]))}
+    if len(reasons) < frame.shape[1]:
+        return reasons
+    # A counter that is the only varying column is a position after all.
+    return {name: why for name, why in reasons.items() if why != "it numbers the rows"}
+
+
+def _why_unusable(column: pd.Series) -> str | None:
+    values, size = ordered_values(column), len(column)
+    if values is None:
+        distinct = level_codes(column, size)[0].max() + 1
+    else:
+        distinct = pd.unique(values).size
+    if distinct == 1:
+        return "it is constant"
+    is_whole = values is not None and types.is_numeric_dtype(column) and not (values % 1).any()
+    is_named = bool(_IDENTIFIER_NAME.search(str(column.name))) and distinct > size / 2
+    if values is None:
+        is_unique = size >= 10 and distinct > 0.9 * column.count() > MAX_LEVELS / 4
+        return "it looks like an identifier" if is_named or is_unique else None
+    if is_whole and is_named:
+        return "it looks like an identifier"
+    if is_whole and size >= 20 and distinct == size == np.ptp(values) + 1:
+        return "it numbers the rows"
+    return None
