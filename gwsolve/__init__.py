@@ -1,8 +1,15 @@
 """Worst-case reweighting: the most harmful plausible distribution over your samples."""
 
+from importlib import import_module
+from typing import Any
+
+from gwsolve.batch import reweight_many
+from gwsolve.distance import dirichlet_energy, geodesic, geometric_distance
 from gwsolve.errors import ConvergenceError
+from gwsolve.expression import worst_case_expression
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.knn import knn_graph
+from gwsolve.paths import RiskCurve, risk_curve
 from gwsolve.problem import Problem, Solution
 from gwsolve.reweighting import Reweighting, reweight
 from gwsolve.rules.ball import Ball
@@ -37,10 +44,29 @@ __all__ = [
     "Problem",
     "Property",
     "Reweighting",
+    "RiskCurve",
     "Rule",
     "Solution",
     "TotalVariation",
     "Wasserstein",
+    "dirichlet_energy",
+    "geodesic",
+    "geometric_distance",
     "knn_graph",
     "reweight",
+    "reweight_many",
+    "risk_curve",
+    "worst_case_expression",
 ]
+
+#: Loaded on first use, because they need heavy or optional libraries.
+_LAZY_MODULES = ("testing",)
+_LAZY_NAMES: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"gwsolve.{name}")
+    if name in _LAZY_NAMES:
+        return getattr(import_module(f"gwsolve.{_LAZY_NAMES[name]}"), name)
+    raise AttributeError(f"module 'gwsolve' has no attribute {name!r}")

@@ -15,7 +15,7 @@ def as_floats(values: Any, name: str) -> Floats:
     if hasattr(values, "detach"):
         values = values.detach().cpu().double()
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:

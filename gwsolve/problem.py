@@ -8,6 +8,8 @@ import numpy as np
 from gwsolve.arrays import Floats
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.layout import Layout
+from gwsolve.kernels.threads import over_chunks
+from gwsolve.kernels.tilts import to_unit_range
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +57,9 @@ class Problem:
     @cached_property
     def unit_losses(self) -> Floats:
         """``(losses − largest) / spread``, which lie in [−1, 0] at any scale of the losses."""
-        shifted = self.losses - self.extremes[1]
-        return np.divide(shifted, self.spread, out=shifted)
+        out = np.empty(self.losses.size)
+        over_chunks(to_unit_range, out.size, self.losses, self.extremes[1], self.spread, out)
+        return out
 
 
 @dataclass(frozen=True, eq=False)

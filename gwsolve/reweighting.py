@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gwsolve.arrays import Floats, as_distribution, as_floats, as_vector, require_choice, require_number
+from gwsolve.arrays import (
+    Floats,
+    as_distribution,
+    as_floats,
+    as_vector,
+    require_choice,
+    require_number,
+)
 from gwsolve.errors import ConvergenceError
 from gwsolve.graph.graph import Graph, as_graph
 from gwsolve.problem import Problem, Solution
@@ -16,6 +23,7 @@ from gwsolve.solvers.measures import chi_square, inner
 
 #: A looser ``tol`` saves no steps, and would let the stopping tests pass on nothing.
 _LOOSEST = 0.1
+SOLVERS = ("auto", "cvxpy")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +106,7 @@ def reweight(
     >>> result.weights.round(3), round(result.rule.radius, 3)
     (array([0.25, 0.75]), 0.25)
     """
-    require_choice(solver, "solver", ("auto", "cvxpy"))
+    require_choice(solver, "solver", SOLVERS)
     losses = as_vector(losses, "losses")
     samples = Samples.of(losses.size, rule, graph, base_weights)
     return samples.reweight(samples.problem(losses, tol, device), rule, solver)
@@ -150,10 +158,16 @@ class Samples:
     def result(self, problem: Problem, rule: Rule, solution: Solution) -> Reweighting:
         weights = as_floats(solution.weights, "weights")
         if weights.shape != self.base.shape:
-            raise ValueError(f"{rule!r} gave weights of shape {weights.shape}, not {self.base.shape}")
+            raise ValueError(
+                f"{rule!r} gave weights of shape {weights.shape}, not {self.base.shape}"
+            )
         risk, shift = inner(problem.losses, weights), chi_square(weights, self.base)
         if not math.isfinite(risk):
-            raise ConvergenceError(f"{rule!r} overflowed; narrow the range of the losses or weights")
+            raise ConvergenceError(
+                f"{rule!r} overflowed; narrow the range of the losses or weights"
+            )
+        # Rounding must not carry a mean past the losses.
+        risk = min(max(risk, problem.extremes[0]), problem.extremes[1])
         return Reweighting(
             weights=self.expand(weights),
             risk=risk,

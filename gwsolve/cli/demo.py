@@ -43,7 +43,9 @@ def run(options: argparse.Namespace) -> None:
         graph = gw.knn_graph(encode_features(X))
         results = {name: gw.reweight(losses, rule, graph=graph) for name, rule in _RULES.items()}
     print(f"Linear regression on the diabetes data (Efron et al., 2004): {len(y)} patients,")
-    print(f"cross-validated RMSE {np.sqrt(losses.mean()):.1f}. How bad could it get under a shift?\n")
+    print(
+        f"cross-validated RMSE {np.sqrt(losses.mean()):.1f}. How bad could it get under a shift?\n"
+    )
     _print_rules(results)
     weight = results["Geometric Wasserstein"].sample_weight
     table = X[list(_SHOWN)].assign(actual=y, predicted=predicted, weight=weight)

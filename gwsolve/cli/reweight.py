@@ -65,7 +65,9 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     rule = parser.add_argument_group("rule")
     rule.add_argument("--rule", choices=RULES, default="geometric", help="default: geometric")
     for name, meaning in _PARAMETERS.items():
-        rule.add_argument(f"--{name}", metavar="X", type=int if name == "k" else float, help=meaning)
+        rule.add_argument(
+            f"--{name}", metavar="X", type=int if name == "k" else float, help=meaning
+        )
     rule.add_argument("--seed", type=int, default=0, help="for mom's blocks (default: 0)")
     rule.add_argument("--tol", type=float, default=1e-3, help="L1 error allowed (default: 0.001)")
     return parser
@@ -82,7 +84,9 @@ def run(options: argparse.Namespace) -> None:
         losses, base_weights = table.numbers(loss), table.numbers(base) if base else None
         graph = _graph(table, options, [loss, base or loss]) if rule.needs_graph else None
         with stage(f"Solving {rule!r}"):
-            result = gw.reweight(losses, rule, graph=graph, base_weights=base_weights, tol=options.tol)
+            result = gw.reweight(
+                losses, rule, graph=graph, base_weights=base_weights, tol=options.tol
+            )
         if options.output or not options.json:
             with stage("Writing the rows") if options.output else nullcontext():
                 write_table(_with_weights(table, result.weights), target)

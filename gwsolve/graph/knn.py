@@ -82,7 +82,7 @@ def knn_graph(
 
 def _checked_features(X: Any, metric: str) -> Any:
     """Finite float64 rows, moved where the metric allows so that distances keep their digits."""
-    points = checked_csr(X, "X") if sparse.issparse(X) else as_floats(X, "X")
+    points: Any = checked_csr(X, "X") if sparse.issparse(X) else as_floats(X, "X")
     if points.ndim != 2 or 0 in points.shape:
         raise ValueError(
             f"X must be 2-D with at least one row and column, but has shape {points.shape}; "

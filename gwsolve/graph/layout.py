@@ -90,7 +90,9 @@ class Layout:
 
     def matrix(self, values: Floats | None) -> sparse.csr_array:
         """A SciPy matrix in this node order, from one value an arc; ``None`` stands for ones."""
-        values, columns, indptr = slices.unpack(self.offsets, self.indices, values, self.size, self.n_arcs)
+        values, columns, indptr = slices.unpack(
+            self.offsets, self.indices, values, self.size, self.n_arcs
+        )
         narrow = np.int32 if self.n_arcs < 2**31 else np.int64
         return sparse.csr_array((values, columns, indptr.astype(narrow)), (self.size, self.size))
 
@@ -98,7 +100,7 @@ class Layout:
         """For each node, the sum of ``values`` over its component; it broadcasts against them."""
         if self.n_components == 1:
             return values.sum(keepdims=True)
-        return np.bincount(self.component, values)[self.component]
+        return np.asarray(np.bincount(self.component, values), np.float64)[self.component]
 
     def component_maxima(self, values: Floats) -> Floats:
         """Likewise, the largest of ``values``."""

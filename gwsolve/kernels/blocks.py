@@ -7,12 +7,15 @@ from gwsolve.kernels.jit import kernel
 
 
 @kernel
-def deal(uniform: Floats, count: int) -> Indices:
-    """The labels 0…count−1 in turn, shuffled by Fisher–Yates with draws from [0, 1)."""
-    block = np.empty(uniform.size, np.uint32)
+def deal(size: int, count: int, state: np.uint64) -> Indices:
+    """The labels 0…count−1 in turn, shuffled by Fisher–Yates with draws from SplitMix64."""
+    block = np.empty(size, np.uint32)
     label = 0
-    for i in range(uniform.size):
-        other = min(np.uint64(uniform[i] * (i + 1)), np.uint64(i))
+    for i in range(size):
+        state += np.uint64(0x9E3779B97F4A7C15)
+        bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        other = ((bits >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
         block[i] = block[other]
         block[other] = label
         label = label + 1 if label + 1 < count else 0

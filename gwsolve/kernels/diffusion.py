@@ -1,4 +1,4 @@
-"""Implicit steps of the flow with entropy: its Jacobian, and sweeps that settle one node at a time."""
+"""Implicit steps of the flow with entropy: its Jacobian, and node-by-node sweeps."""
 
 import math
 
@@ -106,7 +106,9 @@ def settle_nodes(
                 break
             # Newton's step for whichever is nearer to linear: the logarithms, or the difference.
             if stiffness < min(loss, gain):
-                step = math.log(gain / loss) / (1.0 + dt * entropy * (held * uphill / loss + pull / gain))
+                step = math.log(gain / loss) / (
+                    1.0 + dt * entropy * (held * uphill / loss + pull / gain)
+                )
             else:
                 step = (gain - loss) / (loss + stiffness)
             low, high = (x, high) if step > 0.0 else (low, x)

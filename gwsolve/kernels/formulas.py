@@ -42,7 +42,9 @@ def climbed(sums: Sums, here: float, dt: float, anchor: float, keep: float) -> f
 
 
 @formula
-def transported(sums: Sums, mass: float, carry: float, dt: float, anchor: float, keep: float) -> float:
+def transported(
+    sums: Sums, mass: float, carry: float, dt: float, anchor: float, keep: float
+) -> float:
     """keep·anchor + carry·p + dt·(net inflow)."""
     return keep * anchor + (carry - dt * sums[1]) * mass + dt * sums[0]
 
@@ -110,7 +112,10 @@ def _gatherers(term: Term) -> tuple[Callable[..., Sums], Callable[..., tuple[Sum
         # Four sums in flight keep a core busy. Unsigned indices need no test for negative ones.
         last = potential.size - 1
         at_a, at_b = potential[uint64(first)], potential[uint64(min(first + 1, last))]
-        at_c, at_d = potential[uint64(min(first + 2, last))], potential[uint64(min(first + 3, last))]
+        at_c, at_d = (
+            potential[uint64(min(first + 2, last))],
+            potential[uint64(min(first + 3, last))],
+        )
         a = b = c = d = (0.0, 0.0)
         arc, stop = uint64(offsets[first // LANES]), uint64(offsets[first // LANES + 1])
         while arc < stop:

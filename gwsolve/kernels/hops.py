@@ -50,7 +50,9 @@ def segments(
     for node in range(start, stop):
         cost, reached, steepest = 0.0, height[node], np.inf
         while True:
-            slope, length, reached = _next_corner(node, offsets, indices, weights, height, cost, reached)
+            slope, length, reached = _next_corner(
+                node, offsets, indices, weights, height, cost, reached
+            )
             if slope == 0.0:
                 break
             steepest = min(steepest, slope)
@@ -74,14 +76,29 @@ def move(
     for node in range(base.size):
         cost, reached, steepest, moving = 0.0, height[node], np.inf, base[node]
         while moving > 0.0:
-            slope, length, there = _next_corner(node, offsets, indices, weights, height, cost, reached)
+            slope, length, there = _next_corner(
+                node, offsets, indices, weights, height, cost, reached
+            )
             steepest = min(steepest, slope)
-            onward = moving if steepest > price else share * base[node] if steepest == price else 0.0
+            onward = (
+                moving if steepest > price else share * base[node] if steepest == price else 0.0
+            )
             onward = onward if slope > 0.0 else 0.0
             if cost == 0.0:
                 mass[node] += moving - onward
             elif onward < moving:
-                _deliver(node, offsets, indices, weights, height, base, cost, reached, moving - onward, mass)
+                _deliver(
+                    node,
+                    offsets,
+                    indices,
+                    weights,
+                    height,
+                    base,
+                    cost,
+                    reached,
+                    moving - onward,
+                    mass,
+                )
             cost, reached, moving = length, there, onward
     return mass
 

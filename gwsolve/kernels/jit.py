@@ -27,5 +27,6 @@ kernel = _compiler()
 #: For finite values only. Maxima are branch-free, and each sum keeps its order.
 gather_kernel = _compiler(fastmath={"nnan", "nsz", "contract"})
 
-#: For finite values only. Sums may be reordered, so that they run in SIMD lanes.
-vector_kernel = _compiler(fastmath={"nnan", "nsz", "contract", "reassoc"})
+#: For sums of finite values, reordered to run in SIMD lanes. It must store nothing: a loop that
+#: does has a scalar twin for arrays that might overlap, and its sums would vary with addresses.
+sum_kernel = _compiler(fastmath={"nnan", "nsz", "contract", "reassoc"})

@@ -1,7 +1,16 @@
 """Gather passes over a chunk of nodes. Each writes only its own nodes, so chunks run in threads."""
 
 from gwsolve.arrays import Floats, Indices
-from gwsolve.kernels.formulas import LANES, arcs_of, climb_at_slice, climbed, conductance, exchange_at_slice, span, transported
+from gwsolve.kernels.formulas import (
+    LANES,
+    arcs_of,
+    climb_at_slice,
+    climbed,
+    conductance,
+    exchange_at_slice,
+    span,
+    transported,
+)
 from gwsolve.kernels.jit import gather_kernel
 
 

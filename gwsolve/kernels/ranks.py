@@ -4,10 +4,10 @@ import numpy as np
 
 from gwsolve.arrays import Floats
 from gwsolve.kernels.formulas import span
-from gwsolve.kernels.jit import vector_kernel
+from gwsolve.kernels.jit import kernel, sum_kernel
 
 
-@vector_kernel
+@sum_kernel
 def tally(
     start: int, stop: int, values: Floats, mass: Floats, low: float, high: float
 ) -> tuple[float, float, float, float, float]:
@@ -23,7 +23,7 @@ def tally(
     return over, at_high, inside, at_low, under
 
 
-@vector_kernel
+@kernel
 def between(
     start: int, stop: int, values: Floats, mass: Floats, low: float, high: float
 ) -> tuple[Floats, Floats]:
@@ -36,7 +36,7 @@ def between(
     return values[kept[:count]], mass[kept[:count]]
 
 
-@vector_kernel
+@kernel
 def split(
     start: int,
     stop: int,
@@ -53,7 +53,7 @@ def split(
         out[i] = mass[i] * (above if values[i] > threshold else lower)
 
 
-@vector_kernel
+@sum_kernel
 def clipped_pull(
     start: int, stop: int, values: Floats, mass: Floats, centre: float, reach: float
 ) -> tuple[float, float]:
@@ -66,13 +66,11 @@ def clipped_pull(
     return pull, inside
 
 
-@vector_kernel
+@kernel
 def huber_weights(
     start: int, stop: int, values: Floats, mass: Floats, centre: float, reach: float, out: Floats
-) -> tuple[float]:
-    """out = q·min(1, reach/|x − centre|). Returns its sum."""
-    total = 0.0
+) -> None:
+    """out = q·min(1, reach/|x − centre|)."""
     for i in span(start, stop):
-        out[i] = mass[i] * (reach / max(abs(values[i] - centre), reach))
-        total += out[i]
-    return (total,)
+        distance = abs(values[i] - centre)
+        out[i] = mass[i] * (reach / (distance if distance > reach else reach))

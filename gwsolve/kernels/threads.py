@@ -52,8 +52,8 @@ def over_chunks(kernel: Callable[..., Result], size: int, *arguments: Any) -> li
 
 
 def sum_over_chunks(
-    kernel: Callable[..., tuple[float, ...]], size: int, *arguments: Any
-) -> tuple[float, ...]:
+    kernel: Callable[..., tuple[Any, ...]], size: int, *arguments: Any
+) -> tuple[Any, ...]:
     """Add up, field by field, the tuples that a kernel returns for each chunk."""
     parts = over_chunks(kernel, size, *arguments)
     return parts[0] if len(parts) == 1 else tuple(map(sum, zip(*parts, strict=True)))

@@ -1,32 +1,35 @@
 """Sums over a tilt g of the base weights, for losses x ≤ 0."""
 
+import numpy as np
+
 from gwsolve.arrays import Floats
 from gwsolve.kernels.formulas import span
-from gwsolve.kernels.jit import vector_kernel
+from gwsolve.kernels.jit import kernel, sum_kernel
 
 
-@vector_kernel
+@sum_kernel
 def moments(
     start: int, stop: int, losses: Floats, base: Floats, tilt: Floats
 ) -> tuple[float, float, float]:
-    """Σ q·g, Σ q·g·x and Σ q·g², where ``tilt`` holds this chunk only."""
+    """Σ q·g, Σ q·g·x and Σ q·g²."""
     total = first = square = 0.0
     for i in span(start, stop):
-        weight = base[i] * tilt[max(i - start, 0)]
+        weight = base[i] * tilt[i]
         total += weight
         first += weight * losses[i]
-        square += weight * tilt[max(i - start, 0)]
+        square += weight * tilt[i]
     return total, first, square
 
 
-@vector_kernel
+@kernel
 def ramp(start: int, stop: int, losses: Floats, slope: float, out: Floats) -> None:
-    """(1 + slope·x)₊, into an array that holds this chunk only."""
+    """(1 + slope·x)₊."""
     for i in span(start, stop):
-        out[max(i - start, 0)] = max(1.0 + slope * losses[i], 0.0)
+        value = 1.0 + slope * losses[i]
+        out[i] = value if value > 0.0 else 0.0
 
 
-@vector_kernel
+@sum_kernel
 def spread(
     start: int, stop: int, losses: Floats, base: Floats, centre: float
 ) -> tuple[float, float]:
@@ -38,8 +41,27 @@ def spread(
     return square, top
 
 
-@vector_kernel
+@kernel
 def weigh(start: int, stop: int, base: Floats, total: float, tilt: Floats) -> None:
     """Turn the tilt into weights, in place."""
     for i in span(start, stop):
         tilt[i] = base[i] * tilt[i] / total
+
+
+@kernel
+def histogram(start: int, stop: int, losses: Floats, base: Floats, count: int) -> tuple[Floats]:
+    """Σ q and Σ q·x over each of ``count`` equal bins of [−1, 0]."""
+    sums = np.zeros((count, 2))
+    for i in span(start, stop):
+        slot = np.uint64(-losses[i] * (count - 1))
+        sums[slot, 0] += base[i]
+        sums[slot, 1] += base[i] * losses[i]
+    return (sums,)
+
+
+@kernel
+def to_unit_range(
+    start: int, stop: int, losses: Floats, largest: float, spread: float, out: Floats
+) -> None:
+    for i in span(start, stop):
+        out[i] = (losses[i] - largest) / spread

@@ -2,22 +2,22 @@
 
 from gwsolve.arrays import Floats, Indices
 from gwsolve.kernels.formulas import span
-from gwsolve.kernels.jit import vector_kernel
+from gwsolve.kernels.jit import kernel, sum_kernel
 
 
-@vector_kernel
+@kernel
 def take(start: int, stop: int, values: Floats, index: Indices, out: Floats) -> None:
     for i in span(start, stop):
         out[i] = values[index[i]]
 
 
-@vector_kernel
+@kernel
 def combine(start: int, stop: int, a: float, x: Floats, b: float, y: Floats, out: Floats) -> None:
     for i in span(start, stop):
         out[i] = a * x[i] + b * y[i]
 
 
-@vector_kernel
+@sum_kernel
 def l1_distance(start: int, stop: int, x: Floats, y: Floats) -> tuple[float]:
     total = 0.0
     for i in span(start, stop):
@@ -25,7 +25,7 @@ def l1_distance(start: int, stop: int, x: Floats, y: Floats) -> tuple[float]:
     return (total,)
 
 
-@vector_kernel
+@sum_kernel
 def inner(start: int, stop: int, x: Floats, y: Floats) -> tuple[float]:
     total = 0.0
     for i in span(start, stop):
@@ -33,7 +33,7 @@ def inner(start: int, stop: int, x: Floats, y: Floats) -> tuple[float]:
     return (total,)
 
 
-@vector_kernel
+@sum_kernel
 def chi_square(start: int, stop: int, weights: Floats, base: Floats) -> tuple[float]:
     total = 0.0
     for i in span(start, stop):

@@ -18,7 +18,11 @@ class Ball(Rule):
     ess: float | None = None
 
     strengths = ("radius", "penalty", "ess")
-    ranges: ClassVar[dict[str, str]] = {"radius": "[0, inf]", "penalty": "[0, inf]", "ess": "(0, 1]"}
+    ranges: ClassVar[dict[str, str]] = {
+        "radius": "[0, inf]",
+        "penalty": "[0, inf]",
+        "ess": "(0, 1]",
+    }
 
     @property
     def properties(self) -> Property:

@@ -3,10 +3,11 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from enum import Flag, auto
 from typing import Any, ClassVar, Self, dataclass_transform
 
-from gwsolve.arrays import require_number
+from gwsolve.arrays import Floats, require_number
 from gwsolve.problem import Problem, Solution
 from gwsolve.solvers.conic import ConicForm, Definition, solve_definition
 from gwsolve.solvers.measures import chi_square
@@ -85,7 +86,19 @@ class Rule(ABC):
         if not target:
             return evaluate(0.0).answer
         growth = 2.0 if self.needs_graph else math.inf
-        return Crossing(evaluate, 1e-10, 1.0, growth).find(self.weak_strength(problem, target)).answer
+        return (
+            Crossing(evaluate, 1e-10, 1.0, growth).find(self.weak_strength(problem, target)).answer
+        )
+
+    def weaker(self, problem: Problem, fractions: Floats) -> Iterator[tuple[Self, Solution]]:
+        """Solve at rising fractions, within (0, 1), of the way from no shift to this strength."""
+        for fraction in fractions:
+            rule = self.with_params(**{self.strengths[0]: self.partial_strength(float(fraction))})
+            yield rule, rule.solve(problem)
+
+    def partial_strength(self, fraction: float) -> float:
+        # A divergence is quadratic in the shift.
+        return float(getattr(self, self.strengths[0])) * fraction**2
 
     def weak_strength(self, problem: Problem, target: float) -> float:
         """Where the search for a χ² of ``target`` starts. Best a little too weak."""

@@ -48,12 +48,17 @@ class CVaR(Rule):
         rule = self.with_params(alpha=1.0 if ess == 1 else min(above + taken, 1.0))
         return rule, rule._fill(problem, cut)
 
+    def partial_strength(self, fraction: float) -> float:
+        return float(self.share**fraction)
+
     def _fill(self, problem: Problem, cut: Cut) -> Solution:
         if self.share == 1:
             return Solution(problem.base.copy())
         taken = min(max(self.share - cut.above, 0.0), cut.tied) if cut.above else cut.tied
         total = cut.above + taken
-        return Solution(cut.split(problem.losses, problem.base, 1 / total, taken / cut.tied / total, 0.0))
+        return Solution(
+            cut.split(problem.losses, problem.base, 1 / total, taken / cut.tied / total, 0.0)
+        )
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         size, base = problem.base.size, problem.base

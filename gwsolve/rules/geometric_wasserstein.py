@@ -1,9 +1,11 @@
 import math
+from collections.abc import Iterator
 from dataclasses import field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gwsolve.arrays import Floats
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.rules.base import Property
@@ -50,9 +52,22 @@ class GeometricWasserstein(Ball):
 
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
         terrain, target = Terrain.of(problem), 1 / ess - 1
-        run = self._solver(terrain, problem).at_chi_square(target) if terrain.moves(target) else None
+        run = (
+            self._solver(terrain, problem).at_chi_square(target) if terrain.moves(target) else None
+        )
         solution = self._solution(terrain, run)
         return self.with_params(radius=solution.divergence), solution
+
+    def weaker(self, problem: Problem, fractions: Floats) -> Iterator[tuple[Self, Solution]]:
+        terrain = Terrain.of(problem)
+        cost = self.bound * terrain.layout.scale
+        if self.entropy or not terrain.moves(cost):
+            yield from super().weaker(problem, fractions)
+            return
+        solver = ExactWorstCase(terrain, problem.tol)
+        for run in solver.before(solver.at_cost(cost), fractions):
+            solution = self._solution(terrain, run)
+            yield self.with_params(radius=solution.divergence), solution
 
     def _solver(self, terrain: Terrain, problem: Problem) -> ExactWorstCase | EntropicWorstCase:
         if entropy := terrain.scaled_entropy(self.entropy):
@@ -61,7 +76,9 @@ class GeometricWasserstein(Ball):
 
     def _solution(self, terrain: Terrain, run: Run | None) -> Solution:
         if run is None:
-            return Solution(terrain.to_samples(terrain.base), 0.0, 0.0 if terrain.is_flat else math.inf)
+            return Solution(
+                terrain.to_samples(terrain.base), 0.0, 0.0 if terrain.is_flat else math.inf
+            )
         return Solution(
             terrain.to_samples(run.weights),
             divergence=run.cost / terrain.layout.scale,

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -48,10 +48,14 @@ def _conic_mean(losses: Floats, base: Floats, reach: float) -> float:
     centre = location.median(losses, base)
     offsets = losses - centre
     limit = 4 * reach + 2 * _gap_to_median(offsets, base)
-    shift = cp.Variable()
+    shift: Any = cp.Variable()
     residuals = np.clip(offsets, -limit, limit) / reach - shift
-    conic.run(cp.Minimize(base.size * base @ cp.huber(residuals)), [])
-    return centre + reach * float(shift.value)
+    total = base.size * base @ cp.huber(residuals)
+    conic.run(cp.Minimize(total), [])
+    best, least = float(shift.value), total.value
+    # Between two equal clusters every point is a minimum; the median is the one to take.
+    shift.value = 0.0
+    return centre if total.value <= least * (1 + 1e-13) else centre + reach * best
 
 
 def _gap_to_median(offsets: Floats, base: Floats) -> float:

@@ -41,7 +41,9 @@ class MedianOfMeans(Rule):
         losses, base = problem.losses, problem.base
         k = location.outlier_count(losses, base) if self.k is None else int(self.k)
         block = location.random_blocks(base.size, k, self.random_state)
-        members = np.flatnonzero(block == choose(location.block_means(losses, base, block, 2 * k + 1)))
+        members = np.flatnonzero(
+            block == choose(location.block_means(losses, base, block, 2 * k + 1))
+        )
         weights = np.zeros(base.size)
         weights[members] = base[members] / base[members].sum()
         return Solution(weights)
@@ -52,6 +54,6 @@ def _conic_median_block(means: Floats) -> int:
 
     # The median depends on the order alone, and ranks are well scaled whatever the outliers are.
     _, ranks = np.unique(means, return_inverse=True)
-    median = cp.Variable()
+    median: Any = cp.Variable()
     conic.run(cp.Minimize(cp.norm1(ranks - median)), [])
     return int(np.argmin(np.abs(ranks - median.value)))

@@ -1,6 +1,8 @@
 import math
 from typing import Any, Self
 
+import numpy as np
+
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.solvers.conic import ConicForm
@@ -53,7 +55,7 @@ class _Donors:
         taken = min(max(amount - cut.above, 0.0), cut.tied) if cut.value else 0.0
         kept = 1 - taken / cut.tied if taken else 1.0
         weights = cut.split(self.gains, self.base, 0.0, kept, 1.0)
-        weights[self.gains == 0] *= 1 + (cut.above + taken) / self.top
+        weights[np.flatnonzero(self.gains == 0)] *= 1 + (cut.above + taken) / self.top
         return Solution(weights, cut.above + taken, cut.value if penalty is None else penalty)
 
 

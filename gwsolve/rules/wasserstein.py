@@ -37,7 +37,9 @@ class Wasserstein(Ball):
             taken = min(max(budget - cut.above, 0.0), cut.tied)
         mass = hops.move(*arrays, cut.value, taken / cut.tied if taken else 0.0)
         penalty = cut.value * terrain.time_scale if self.penalty is None else float(self.penalty)
-        return Solution(terrain.to_samples(mass), (cut.above + taken) / terrain.layout.scale, penalty)
+        return Solution(
+            terrain.to_samples(mass), (cut.above + taken) / terrain.layout.scale, penalty
+        )
 
     def weak_strength(self, problem: Problem, target: float) -> float:
         return super().weak_strength(problem, target) / problem.layout.scale

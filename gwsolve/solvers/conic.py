@@ -102,7 +102,8 @@ def solve_definition(definition: Definition, problem: Problem) -> Solution:
             return replace(best, error=float(error))
         coarse = fine
     raise ConvergenceError(
-        f"{slices // 2} time slices do not reach tol={problem.tol:g}; raise tol, or use solver='auto'"
+        f"{slices // 2} time slices do not reach tol={problem.tol:g}; "
+        "raise tol, or use solver='auto'"
     )
 
 
@@ -133,7 +134,7 @@ def _solve(definition: Definition, problem: Problem, slices: int) -> Solution:
     gain = problem.unit_losses @ mass - (size / spread) * regulariser
 
     def solution(penalty: float | None) -> Solution:
-        weights = np.maximum(mass.value, 0.0)
+        weights = np.maximum(np.asarray(mass.value), 0.0)
         spent = None if penalty is None else max(float(divergence.value), 0.0)
         return Solution(weights / weights.sum(), spent, penalty, 0.0, float(regulariser.value))
 

@@ -58,7 +58,14 @@ class Diffusion:
         for _ in range(_MAX_ITERATIONS):
             potential = self.potential(mass)
             diffusion.settle_nodes(
-                *self.passes.arcs, np.argsort(-mass), start, dt, self.entropy, floor, potential, mass
+                *self.passes.arcs,
+                np.argsort(-mass),
+                start,
+                dt,
+                self.entropy,
+                floor,
+                potential,
+                mass,
             )
             residual, _ = self.passes.transport(potential, mass, -1.0, dt, start, 1.0)
             # The step is a contraction in L1, so the residual bounds the error.
@@ -75,7 +82,9 @@ class Diffusion:
         over_chunks(diffusion.flow_jacobian, mass.size, *arguments)
         return diagonal
 
-    def _newton_change(self, potential: Floats, mass: Floats, target: Floats, dt: float, ascending: Indices) -> Floats:
+    def _newton_change(
+        self, potential: Floats, mass: Floats, target: Floats, dt: float, ascending: Indices
+    ) -> Floats:
         """The relative change of each mass that cancels the linearised residual."""
         layout = self.terrain.layout
         coupling = np.empty(layout.indices.size)
@@ -96,6 +105,8 @@ class Diffusion:
         if change is None:
             from scipy.sparse.linalg import spsolve
 
-            scaled = sparse.eye_array(mass.size) - sparse.diags_array(1 / diagonal) @ layout.matrix(coupling)
+            scaled = sparse.eye_array(mass.size) - sparse.diags_array(1 / diagonal) @ layout.matrix(
+                coupling
+            )
             change = spsolve(scaled.tocsc(), target / diagonal)
         return change

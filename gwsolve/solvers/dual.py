@@ -61,7 +61,9 @@ class Dual:
             occupancy += step.dt / 2 * (mass + moved)
             mass = moved
         weights, end = self.passes.layout.cleaned(mass, self.base), sweep.point
-        return Swept(potential, weights, cost_at(end), end.probe.level, end.state, np.abs(occupancy))
+        return Swept(
+            potential, weights, cost_at(end), end.probe.level, end.state, np.abs(occupancy)
+        )
 
     def minimise(
         self, demand: Demand, potential: Floats, done: Callable[[Swept, Forecast], bool]
@@ -88,8 +90,8 @@ class Dual:
     def _model(self, demand: Demand, swept: Swept, wanted: Floats) -> Network:
         # The recursion adds old responses to the shortfall, so a node that has since emptied
         # must not have more resistance than suits them.
-        stirred = sum(np.abs(response) for _, response in self.pairs)
-        stirred += _negligible(swept, wanted)
+        responses = (np.abs(response) for _, response in self.pairs)
+        stirred = sum(responses, _negligible(swept, wanted))
         curvature = demand.curvature(swept.potential, swept.weights, stirred)
         return Network.around(self.passes, swept, wanted, curvature, stirred)
 

@@ -14,7 +14,7 @@ import numpy as np
 from gwsolve.arrays import Floats
 from gwsolve.solvers.dual import Dual, Forecast
 from gwsolve.solvers.geometric import ExactWorstCase, first_time_for
-from gwsolve.solvers.measures import chi_square, inner, l1_distance, log_ratio
+from gwsolve.solvers.measures import chi_square, l1_distance, log_ratio
 from gwsolve.solvers.network import Network, Swept
 from gwsolve.solvers.refinement import Run, refine
 from gwsolve.solvers.strength import Crossing, Trial
@@ -151,7 +151,9 @@ class EntropicWorstCase:
             if self.latest is None:
                 safe = min(self.mild_time, self._saturating_time(time))
             else:
-                safe = max(_CONTINUATION * self.latest[0], min(self.mild_time, 1e3 * self.latest[0]))
+                safe = max(
+                    _CONTINUATION * self.latest[0], min(self.mild_time, 1e3 * self.latest[0])
+                )
             if time <= safe:
                 return self._solve(time, slack)
 
@@ -165,7 +167,10 @@ class EntropicWorstCase:
     def _solve(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
         def done(swept: Swept, forecast: Forecast) -> bool:
             allowed = max(self.tol / 8, slack(swept, forecast))
-            return forecast.weights <= allowed and abs(forecast.cost) <= 4 * allowed * swept.cost + 1e-30
+            return (
+                forecast.weights <= allowed
+                and abs(forecast.cost) <= 4 * allowed * swept.cost + 1e-30
+            )
 
         demand = EntropicDemand(self.terrain, self.entropy, time)
         swept, forecast = self.dual.minimise(demand, self._predict(time), done)
@@ -183,4 +188,6 @@ class EntropicWorstCase:
         model = Network.around(self.terrain.passes, swept, swept.weights, curvature)
         # The wanted weights are exponential in the result, so it needs that many more digits.
         sharpen = min(1 - swept.potential.min() / (self.entropy * time), 1e10)
-        return swept.potential + (time / last - 1) * model.solve(model.bend(swept.potential), sharpen)
+        return swept.potential + (time / last - 1) * model.solve(
+            model.bend(swept.potential), sharpen
+        )

@@ -68,7 +68,9 @@ class Flow:
         """Where the flow ends: on the local maxima, or with entropy at p ∝ q·exp(ℓ/β)."""
         base = self.terrain.base
         if self.entropy:
-            return Run(self.terrain.softmax(self.terrain.height / self.entropy), math.inf, exact=True)
+            return Run(
+                self.terrain.softmax(self.terrain.height / self.entropy), math.inf, exact=True
+            )
         return Run(Drift(self.terrain).backward_euler(base, math.inf, base), math.inf, exact=True)
 
     def at_time(self, time: float) -> Run:
@@ -76,7 +78,11 @@ class Flow:
             return self._last(until_time(self._fixed(self.step, time), self.start, time), math.inf)
         if time == math.inf:
             return self.limit
-        return refine(lambda m: self._follow(until_time(self._scheme(m), self.start, time)), self.tol, self.terrain.base.size)
+        return refine(
+            lambda m: self._follow(until_time(self._scheme(m), self.start, time)),
+            self.tol,
+            self.terrain.base.size,
+        )
 
     def at_chi_square(self, target: float) -> Run:
         guess = first_time_for(self.terrain, target)
@@ -88,7 +94,10 @@ class Flow:
             return until_event(scheme, self.start, Event(gauge, guess, precision))
 
         def solve(refinement: float) -> Run:
-            return self._follow(moves(Adaptive(refinement, min(self.lead, 1.5 * guess)), self.tol / 4 / refinement), target)
+            return self._follow(
+                moves(Adaptive(refinement, min(self.lead, 1.5 * guess)), self.tol / 4 / refinement),
+                target,
+            )
 
         if self.step is None:
             return refine(solve, self.tol, self.terrain.base.size)
@@ -126,7 +135,9 @@ class Flow:
             stuck = point.time * self.entropy * self.terrain.layout.mean_degree > _LONGEST_DIFFUSION
             if gap > self.tol / 8 and not stuck:
                 continue
-            weak = target is not None and chi_square(self.limit.weights, self.terrain.base) <= target
+            weak = (
+                target is not None and chi_square(self.limit.weights, self.terrain.base) <= target
+            )
             if gap <= self.tol / 8 and (weak or target is None):
                 return replace(self.limit, time=point.time, error=gap)
             if weak:

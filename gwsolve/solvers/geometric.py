@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gwsolve.arrays import Floats
 from gwsolve.kernels import ordered
 from gwsolve.solvers.measures import chi_square, inner
 from gwsolve.solvers.refinement import Run, refine
@@ -77,7 +78,9 @@ class ExactWorstCase:
             saturated = self._saturates(sweep.to_cost(cost, self.tol / 2 / refinement, hint))
             hint = sweep.point.time
             if saturated:
-                return self.summit if self.summit.cost <= cost * (1 + 1e-12) else self.finished(sweep)
+                return (
+                    self.summit if self.summit.cost <= cost * (1 + 1e-12) else self.finished(sweep)
+                )
             return replace(self.finished(sweep), cost=cost)
 
         return self._refine(solve)
@@ -94,7 +97,9 @@ class ExactWorstCase:
                 self._saturates(sweep.to_time(time))
                 run = self.finished(sweep)
                 left = run.weights.sum(where=terrain.height < 0)
-                return Trial(chi_square(run.weights, terrain.base) / target, run, left < self.tol / 8)
+                return Trial(
+                    chi_square(run.weights, terrain.base) / target, run, left < self.tol / 8
+                )
 
             search = Crossing(evaluate, self.tol / 2 / refinement, slope, growth=2.0)
             trial = search.find(time)
@@ -104,6 +109,15 @@ class ExactWorstCase:
             return trial.answer
 
         return self._refine(solve)
+
+    def before(self, end: Run, fractions: Floats) -> Iterator[Run]:
+        """The worst cases at rising fractions of the time to ``end``, from one forward sweep."""
+        if end.exact:
+            end = self.at_cost(0.95 * end.cost)
+        sweep = Sweep(self.start, end.refinement)
+        for fraction in fractions:
+            sweep.run_to(float(fraction * end.time))
+            yield replace(self.finished(sweep), error=end.error)
 
     def finished(self, sweep: Sweep) -> Run:
         smooth = not any(step.implicit for step in sweep.tape.steps)

@@ -37,7 +37,11 @@ def conjugate_gradient(
 
 
 def bicgstab(
-    apply: Operator, precondition: Operator, target: Floats, reduction: float = 0.01, steps: int = 100
+    apply: Operator,
+    precondition: Operator,
+    target: Floats,
+    reduction: float = 0.01,
+    steps: int = 100,
 ) -> Floats | None:
     """Reduce the L1 residual by van der Vorst's method. ``None`` if it breaks down or stalls."""
     solution = np.zeros(target.size)
@@ -56,7 +60,9 @@ def bicgstab(
             solution += damping * update
             residual = residual - damping * smoothed
             overlap, previous = inner(target, residual), overlap
-            direction = residual + overlap / previous * length / damping * (direction - damping * image)
+            direction = residual + overlap / previous * length / damping * (
+                direction - damping * image
+            )
     except ZeroDivisionError:
         pass
     return None

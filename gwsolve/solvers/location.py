@@ -6,12 +6,13 @@ import numpy as np
 
 from gwsolve.arrays import Floats, Indices
 from gwsolve.kernels import blocks, ranks
-from gwsolve.kernels.threads import sum_over_chunks
+from gwsolve.kernels.threads import over_chunks, sum_over_chunks
 from gwsolve.solvers.measures import inner
 from gwsolve.solvers.selection import quantile
 
 #: Values further than this many inter-quartile ranges from the median count as outliers.
 _OUTLYING = 1.45
+_START_SAMPLE = 4096
 
 
 def median(values: Floats, mass: Floats) -> float:
@@ -32,27 +33,31 @@ def huber_mean(
 
     The sum is piecewise linear, so the last step is exact. ``tol`` is in units of ``reach``.
     """
-    centre = median(values, mass)
+    stride = 1 + values.size // _START_SAMPLE
+    sample = mass[::stride] / mass[::stride].sum()
+    centre = median(values[::stride].copy(), sample)
     low, high = -np.inf, np.inf
     for attempt in range(steps):
         pull, inside = sum_over_chunks(ranks.clipped_pull, values.size, values, mass, centre, reach)
-        step = pull / inside if inside else pull * 2.0 ** min(attempt, 1000)
-        if abs(step) <= tol * reach or (abs(pull) <= 1e-15 * reach and inside < 1 - 1e-9):
-            break
-        if inside >= 1 - 1e-9 and abs(step) <= 1e-12 * reach:
+        if not inside and abs(pull) <= 1e-13 * reach:
+            # Between two equal clusters every point is a root; take the one midway.
+            return quantile(values, mass, 0.5, 1e-3 * float(mass.min()))
+        step = pull / inside if inside else np.copysign(reach * 2.0 ** min(attempt, 900), pull)
+        if abs(step) <= max(tol * reach, 1e-14 * min(reach, abs(centre))) or not pull:
             return centre + step
         low, high = (centre, high) if pull > 0 else (low, centre)
-        if centre + step == centre or (low + high) / 2 in (low, high) and high - low < np.inf:
+        guess = centre + step if low < centre + step < high else (low + high) / 2
+        if not low < guess < high:
             break
-        centre = centre + step if low < centre + step < high else (low + high) / 2
+        centre = float(guess)
     return centre
 
 
 def huber_weights(values: Floats, mass: Floats, centre: float, reach: float) -> Floats:
     """p ∝ q·min(1, reach/|x − centre|)."""
     weights = np.empty(values.size)
-    arguments = (values, mass, centre, reach, weights)
-    weights /= sum_over_chunks(ranks.huber_weights, values.size, *arguments)[0]
+    over_chunks(ranks.huber_weights, values.size, values, mass, centre, reach, weights)
+    weights *= 1 / weights.sum()
     return weights
 
 
@@ -70,7 +75,8 @@ def random_blocks(size: int, k: int, random_state: Any) -> Indices:
             f"k={k} needs {2 * k + 1} samples, one a block, but there are {size}; "
             f"use k ≤ {(size - 1) // 2}"
         )
-    return blocks.deal(np.random.default_rng(random_state).random(size), 2 * k + 1)
+    seed = np.random.default_rng(random_state).integers(2**64, dtype=np.uint64)
+    return blocks.deal(size, 2 * k + 1, seed)
 
 
 def block_means(values: Floats, mass: Floats, block: Indices, count: int) -> Floats:
@@ -80,4 +86,5 @@ def block_means(values: Floats, mass: Floats, block: Indices, count: int) -> Flo
 def median_block(means: Floats) -> int:
     """The first block whose mean is the median; the upper median, of an even number."""
     middle = np.partition(means, means.size // 2)[means.size // 2]
-    return int(np.argmax(means == middle if middle == middle else np.isnan(means)))
+    # Blocks that tie but for rounding count as equal, so that rescaling picks the same one.
+    return int(np.argmax(np.isclose(means, middle, rtol=1e-14, atol=0.0, equal_nan=True)))

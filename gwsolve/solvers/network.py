@@ -77,7 +77,9 @@ class Network:
         ridge = self.curvature * passed + 1e-10 * self.degrees
         diagonal = self.degrees + ridge
         diagonal[diagonal == 0] = 1.0
-        inside = conjugate_gradient(lambda x: self.laplacian(x) + ridge * x, diagonal, target * passed, 0.05 / sharpen)
+        inside = conjugate_gradient(
+            lambda x: self.laplacian(x) + ridge * x, diagonal, target * passed, 0.05 / sharpen
+        )
         return passed * (inside + self.resistance * target)
 
     def error(self, shortfall: Floats) -> float:

@@ -27,6 +27,7 @@ class Run:
     error: float = 0.0
     exact: bool = False
     smooth: bool = False
+    refinement: float = 2.0
 
 
 def refine(solve: Callable[[float], Run], tol: float, size: int, lopsided: bool = False) -> Run:
@@ -45,7 +46,7 @@ def refine(solve: Callable[[float], Run], tol: float, size: int, lopsided: bool 
         change = l1_distance(coarse.weights, fine.weights)
         error = change * _error_per_change(large and fine.smooth, refinement)
         if error + fine.error <= tol:
-            return replace(fine, error=error + fine.error)
+            return replace(fine, error=error + fine.error, refinement=refinement)
         # Aim the next run so that its distance from one twice as fine will pass.
         needed = (1.2 * error / (ratio**_ORDER - 1) / tol) ** (1 / _ORDER)
         if not refinement * needed <= _MAX_REFINEMENT:

@@ -8,8 +8,10 @@ from gwsolve.arrays import Floats
 from gwsolve.kernels import ranks
 from gwsolve.kernels.threads import over_chunks, sum_over_chunks
 
-#: Up to this many values are simply sorted; a larger input is sampled this many times.
+#: Up to this many values are simply sorted.
 _SAMPLE = 8192
+#: Where a larger input is sampled. Steps of the golden ratio follow no period in the data.
+_SPREAD = np.arange(2048) * 0.6180339887498949 % 1
 
 
 class Cut(NamedTuple):
@@ -19,7 +21,9 @@ class Cut(NamedTuple):
     above: float
     tied: float
 
-    def split(self, values: Floats, mass: Floats, above: float, tied: float, below: float) -> Floats:
+    def split(
+        self, values: Floats, mass: Floats, above: float, tied: float, below: float
+    ) -> Floats:
         """``mass``, times a factor for each side of the threshold."""
         out = np.empty(values.size)
         over_chunks(ranks.split, values.size, values, mass, self.value, above, tied, below, out)
@@ -32,56 +36,58 @@ def cut_at(values: Floats, mass: Floats, value: float) -> Cut:
 
 def cut_from_top(values: Floats, mass: Floats, amount: float) -> Cut:
     """The largest value with at least ``amount`` of mass at or above it, else the smallest."""
-    above = 0.0
-    while values.size > _SAMPLE:
-        low, high = _bracket(values, mass, amount - above)
-        over, at_high, between, at_low, under = sum_over_chunks(
-            ranks.tally, values.size, values, mass, low, high
-        )
-        if over > 0 and above + over >= amount:
-            low, high = high, np.inf
-        elif above + over + at_high >= amount or between + at_low + under == 0:
-            return Cut(high, above + over, at_high)
-        elif above + over + at_high + between >= amount:
-            above += over + at_high
-        elif at_low > 0 and (above + over + at_high + between + at_low >= amount or under == 0):
-            return Cut(low, above + over + at_high + between, at_low)
-        else:
-            above += over + at_high + between + at_low
-            low, high = -np.inf, low
-        parts = over_chunks(ranks.between, values.size, values, mass, low, high)
-        values, mass = (np.concatenate(field) for field in zip(*parts, strict=True))
-    order = np.argsort(values)[::-1]
-    position = np.searchsorted(np.cumsum(mass[order]), amount - above)
-    value = values[order[min(position, values.size - 1)]]
-    cut = cut_at(values, mass, float(value))
+    values, mass, above = _ranked(values, mass, amount, amount)
+    position = min(int(np.searchsorted(np.cumsum(mass), amount - above)), values.size - 1)
+    cut = cut_at(values, mass, float(values[position]))
     return cut._replace(above=above + cut.above)
-
-
-def _bracket(values: Floats, mass: Floats, amount: float) -> tuple[float, float]:
-    """Two values that probably enclose the cut, judged from a sample."""
-    sample = np.random.default_rng(0).integers(values.size, size=_SAMPLE // 2)
-    sample = sample[np.argsort(values[sample])[::-1]]
-    running = np.cumsum(mass[sample])
-    centre = np.searchsorted(running, amount * (running[-1] / mass.sum()))
-    high, low = np.clip(centre + np.array([-100, 100]), 0, sample.size - 1)
-    return float(values[sample[low]]), float(values[sample[high]])
 
 
 def quantile(values: Floats, mass: Floats, level: float, width: float) -> float:
     """The mean of the quantile function over a window of ``width``.
 
     With ``width = Σ mass²`` this is NumPy's default quantile for equal masses, and it changes
-    continuously with them (Akinshin, 2023).
+    continuously with them.
     """
     start = (1 - level) * (1 - width)
-    cut = cut_from_top(values, mass, start + width / 2)
-    stop = start + width
-    if cut.above <= start + 1e-9 * width and cut.above + cut.tied >= stop - 1e-9 * width:
-        return cut.value
-    high = cut if cut.above <= start else cut_from_top(values, mass, start)
-    low = cut if cut.above + cut.tied >= stop else cut_from_top(values, mass, stop)
-    parts = over_chunks(ranks.between, values.size, values, mass, low.value, high.value)
-    inside = sum(float(((part - low.value) * weights).sum()) for part, weights in parts)
-    top = max(high.above + high.tied - start, 0.0) * (high.value - low.value)
-    return min(low.value + (inside + top) / width, high.value)
+    values, mass, above = _ranked(values, mass, start, start + width)
+    ends = np.clip(above - start + np.cumsum(mass), 0, width)
+    shares = np.diff(ends, prepend=0.0)
+    # A share that is only rounding must not let an outlier in.
+    inside = shares > 1e-6 * width
+    values, shares = values[inside], shares[inside]
+    return float(values[0] + ((values - values[0]) * shares).sum() / shares.sum())
+
+
+def _ranked(
+    values: Floats, mass: Floats, start: float, stop: float
+) -> tuple[Floats, Floats, float]:
+    """Falling values that cover the mass from ``start`` to ``stop``, and the mass above them."""
+    above, size = 0.0, np.inf
+    while _SAMPLE < values.size < size:
+        size = values.size
+        low, high = _bracket(values, mass, start - above)
+        # The mass over high, on it, between, on low, and under.
+        bands = np.array(sum_over_chunks(ranks.tally, size, values, mass, low, high))
+        filled = np.flatnonzero(bands)
+        reached = np.searchsorted(above + np.cumsum(bands[filled]), [start, stop])
+        first, last = filled[np.minimum(reached, filled.size - 1)]
+        upper, lower = (np.inf, high, high, low, low)[first], (high, high, low, low, -np.inf)[last]
+        parts = over_chunks(ranks.between, size, values, mass, lower, upper)
+        parts += [
+            (np.array([value]), bands[[band]])
+            for band, value in ((1, high), (3, low))
+            if band in (first, last)
+        ]
+        values, mass = (np.concatenate(field) for field in zip(*parts, strict=True))
+        above += float(bands[:first].sum())
+    order = np.argsort(values)[::-1]
+    return values[order], mass[order], above
+
+
+def _bracket(values: Floats, mass: Floats, amount: float) -> tuple[float, float]:
+    """Two values that probably enclose the cut, judged from a sample."""
+    sample = (_SPREAD * values.size).astype(np.intp)
+    sample = sample[np.argsort(values[sample])[::-1]]
+    centre = np.searchsorted(np.cumsum(mass[sample]), amount * sample.size / values.size)
+    high, low = np.clip(centre + np.array([-70, 70]), 0, sample.size - 1)
+    return float(values[sample[low]]), float(values[sample[high]])

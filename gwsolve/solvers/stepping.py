@@ -139,7 +139,9 @@ def _end(point: Point, step: Step, horizon: float) -> float:
     return horizon if step.dt == horizon - point.time else point.time + step.dt
 
 
-def take_step(point: Point, step: Step, courant: float = math.inf) -> tuple[list[Floats], Floats | None]:
+def take_step(
+    point: Point, step: Step, courant: float = math.inf
+) -> tuple[list[Floats], Floats | None]:
     """The stages and the new state, which is ``None`` if the step proved too long."""
     system, start = point.system, point.state
     if step.implicit:

@@ -72,16 +72,17 @@ def cost_at(point: Point) -> float:
 class Sweep:
     """One forward sweep, which can be extended, shortened and run backwards."""
 
-    def __init__(self, start: Point, refinement: float) -> None:
+    def __init__(self, start: Point, refinement: float, frugal: bool = False) -> None:
         assert isinstance(start.system, Climb)
         self.system = start.system
         self.point = start
         self.scheme = Adaptive(refinement, lead_time(start.probe))
-        self.tape = Tape(start)
+        self.tape = Tape(start, frugal)
 
     @classmethod
     def starting(cls, passes: Passes, base: Floats, height: Floats, refinement: float) -> "Sweep":
-        return cls(Point(Climb(passes, base), 0.0, height), refinement)
+        """One of an optimiser's many sweeps, which leaves room for the optimiser's vectors."""
+        return cls(Point(Climb(passes, base), 0.0, height), refinement, frugal=True)
 
     def to_time(self, time: float) -> Iterator[Point]:
         if self.tape.steps and time != self.point.time:
@@ -113,6 +114,17 @@ class Sweep:
         for step, stages in self.tape.backwards():
             mass = self.system.adjoint(step, stages, mass)
             yield mass
+
+    def waypoints(self, count: int) -> list[Floats]:
+        """Sweep from the start to time 1, and return the masses at evenly spaced times."""
+        stops = {0}
+        for time in np.linspace(0, 1, count)[1:]:
+            for _ in self._follow(until_time(self.scheme, self.point, float(time))):
+                pass
+            stops.add(len(self.tape.steps))
+        base, clean = self.system.base, self.system.passes.layout.cleaned
+        masses = zip(reversed(range(len(self.tape.steps))), self.geodesic(), strict=True)
+        return [base, *(clean(mass, base) for index, mass in masses if index in stops)]
 
     def _follow(self, moves: Iterator[Move]) -> Iterator[Point]:
         for move in moves:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from gwsolve.arrays import Floats
 from gwsolve.solvers.stepping import Move, Point, Step, take_step
 
-#: Vectors kept while sweeping forward, and again while replaying.
-_VECTORS = 16
+#: Vectors kept while sweeping forward, and again while replaying. A frugal tape keeps half.
+_VECTORS = 20
 #: Small problems keep more, up to this many bytes.
 _SMALL_BYTES = 1 << 17
 
@@ -15,9 +15,11 @@ _SMALL_BYTES = 1 << 17
 class Tape:
     """Keeps every stage while they fit; then evenly spaced checkpoints, and replays from those."""
 
-    def __init__(self, start: Point) -> None:
+    def __init__(self, start: Point, frugal: bool = False) -> None:
         self.system = start.system
-        self.slots = max(_VECTORS, _SMALL_BYTES // (8 * start.system.passes.size))
+        self.slots = max(
+            _VECTORS // 2 if frugal else _VECTORS, _SMALL_BYTES // (8 * start.system.passes.size)
+        )
         self.steps: list[Step] = []
         self.times = [start.time]
         self.checkpoints = {0: start.state}

@@ -20,6 +20,7 @@ from gwsolve.solvers.strength import Crossing, Trial
 _FIRST_ORDER = 1e-9
 #: Past this t every weight below the top has underflowed.
 _STEEPEST = 1e300
+_BINS = 4096
 
 
 class Moments(NamedTuple):
@@ -33,6 +34,9 @@ class Moments(NamedTuple):
     @property
     def chi_square(self) -> float:
         return self.square / self.total / self.total - 1
+
+
+Gauge = Callable[[Moments], float]
 
 
 class Tilt:
@@ -58,9 +62,11 @@ class Tilt:
             return self._first_order(slope)
         if not self.excess:
             return self._solution(*self._tilted(slope))
-        return self._solve(lambda at: _exp(-self._log_penalty(at) - math.log(slope)), slope, 1e-13, 1)
+        return self._solve(
+            lambda at: _exp(-self._log_penalty(at) - math.log(slope)), slope, 1e-13, 1
+        )
 
-    def _where(self, measure: Callable[[Moments], float], target: float, factor: float) -> Solution:
+    def _where(self, measure: Gauge, target: float, factor: float) -> Solution:
         """Where a measure that starts as t²·variance/factor reaches its target."""
         if not self.variance or (target > 0 and measure(self._limit()) <= target * (1 + 1e-13)):
             return self._saturated()
@@ -69,19 +75,39 @@ class Tilt:
             return self._first_order(slope)
         return self._solve(lambda at: measure(at) / target, slope, 1e-12 + 2e-14 / target, 2)
 
-    def _solve(
-        self, gauge: Callable[[Moments], float], slope: float, precision: float, order: float
-    ) -> Solution:
-        def evaluate(slope: float) -> Trial[float]:
-            sums = sum_over_chunks(self._chunk_moments, self.base.size, slope)
-            return Trial(gauge(Moments(slope, *sums)), slope, last=slope > _STEEPEST)
-
-        trial = Crossing(evaluate, precision, order).find(min(slope, _STEEPEST))
+    def _solve(self, gauge: Gauge, slope: float, precision: float, order: float) -> Solution:
+        if self.base.size > _BINS * 16:
+            # A histogram of the losses puts the search within a step or two of the root.
+            (sums,) = sum_over_chunks(
+                tilts.histogram, self.base.size, self.losses, self.base, _BINS
+            )
+            mass, moment = sums[sums[:, 0] > 0].T.copy()
+            means = moment / mass
+            means[0] = 0.0
+            rough = self._search(gauge, means, mass, max(precision, 1e-7), order)
+            trial = rough.find(min(slope, _STEEPEST))
+            if not trial.last:
+                slope, order = trial.answer[1].slope, rough.slope
+        trial = self._search(gauge, self.losses, self.base, precision, order).find(
+            min(slope, _STEEPEST)
+        )
         if abs(trial.gauge - 1) > 100 * precision and not trial.last:
-            return self._solution(*self._across_jump(gauge, trial.answer))
-        return self._solution(*self._tilted(trial.answer))
+            return self._solution(*self._across_jump(gauge, trial.answer[1].slope))
+        return self._solution(*trial.answer)
 
-    def _across_jump(self, gauge: Callable[[Moments], float], slope: float) -> tuple[Floats, Moments]:
+    def _search(
+        self, gauge: Gauge, losses: Floats, base: Floats, precision: float, order: float
+    ) -> Crossing[tuple[Floats, Moments]]:
+        tilt = np.empty(base.size)
+
+        def evaluate(slope: float) -> Trial[tuple[Floats, Moments]]:
+            sums = sum_over_chunks(self._fill, base.size, losses, base, slope, tilt)
+            moments = Moments(slope, *sums)
+            return Trial(gauge(moments), (tilt, moments), last=slope > _STEEPEST)
+
+        return Crossing(evaluate, precision, order)
+
+    def _across_jump(self, gauge: Gauge, slope: float) -> tuple[Floats, Moments]:
         """At a high power a weight can leave zero between two floats: blend the two sides."""
         gap = 1e-14 * max(1.0, abs(math.log(slope)))
         weak, strong = (self._tilted(slope * (1 + side * gap))[0] for side in (-1, 1))
@@ -92,22 +118,23 @@ class Tilt:
             weak, strong = (tilt, strong) if gauge(moments) < 1 else (weak, tilt)
         return tilt, moments
 
-    def _chunk_moments(
-        self, start: int, stop: int, slope: float, whole: Floats | None = None
+    def _fill(
+        self, start: int, stop: int, losses: Floats, base: Floats, slope: float, tilt: Floats
     ) -> tuple[float, float, float]:
         # NumPy's exp and power run in SIMD lanes, and a chunk stays in the cache between calls.
-        tilt = np.empty(stop - start) if whole is None else whole[start:stop]
+        chunk = tilt[start:stop]
         if not self.excess:
-            np.exp(np.multiply(self.losses[start:stop], slope, out=tilt), out=tilt)
+            np.exp(np.multiply(losses[start:stop], slope, out=chunk), out=chunk)
         else:
-            tilts.ramp(start, stop, self.losses, self.excess * slope, tilt)
+            tilts.ramp(start, stop, losses, self.excess * slope, tilt)
             if self.excess != 1:
-                tilt **= 1 / self.excess
-        return tilts.moments(start, stop, self.losses, self.base, tilt)
+                chunk **= 1 / self.excess
+        return tilts.moments(start, stop, losses, base, tilt)
 
     def _tilted(self, slope: float) -> tuple[Floats, Moments]:
         tilt = np.empty(self.base.size)
-        return tilt, Moments(slope, *sum_over_chunks(self._chunk_moments, tilt.size, slope, tilt))
+        sums = sum_over_chunks(self._fill, tilt.size, self.losses, self.base, slope, tilt)
+        return tilt, Moments(slope, *sums)
 
     def _solution(self, tilt: Floats, moments: Moments) -> Solution:
         over_chunks(tilts.weigh, tilt.size, self.base, moments.total, tilt)
@@ -118,7 +145,9 @@ class Tilt:
         excess, mean = self.excess, moments.slope * (moments.first / moments.total)
         if not excess:
             return mean - math.log(moments.total)
-        log_power_sum = math.log1p(max(excess * mean, -1 + 1e-16)) - excess * math.log(moments.total)
+        log_power_sum = math.log1p(max(excess * mean, -1 + 1e-16)) - excess * math.log(
+            moments.total
+        )
         return math.expm1(min(log_power_sum, 700.0)) / (excess * (excess + 1))
 
     def _log_penalty(self, moments: Moments) -> float:

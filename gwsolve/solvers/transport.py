@@ -8,6 +8,9 @@ from gwsolve.arrays import Floats
 from gwsolve.solvers.dual import Dual, Forecast
 from gwsolve.solvers.measures import inner
 from gwsolve.solvers.network import Swept
+from gwsolve.solvers.passes import Passes
+from gwsolve.solvers.refinement import Run, refine
+from gwsolve.solvers.sweep import Sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +35,46 @@ def squared_distance(
     """GW² from the dual's base to ``wanted``, to a relative ``tol``, and the last sweep."""
 
     def done(swept: Swept, forecast: Forecast) -> bool:
-        small = forecast.gain <= tol / 20 * swept.cost + 1e-30
+        small = max(20 * forecast.gain, abs(forecast.cost)) <= tol * swept.cost + 1e-30
         return small and forecast.weights <= l1
 
     swept, forecast = dual.minimise(FixedDemand(wanted), potential, done)
     # The dual value is second-order accurate in the potential; the sweep's own cost is not.
-    return 2 * (inner(swept.potential, wanted) - swept.level + forecast.gain / 2), swept
+    value = inner(swept.potential, wanted) - swept.level + forecast.gain / 2
+    return max(2 * value, 0.0), swept
+
+
+class Transport:
+    """From ``source`` to ``target``, which hold the same mass on every component."""
+
+    def __init__(self, passes: Passes, source: Floats, target: Floats, tol: float) -> None:
+        self.passes, self.source, self.target, self.tol = passes, source, target, tol
+        self.dual = Dual(passes, source)
+        self.potential = np.zeros(source.size)
+
+    def cost(self) -> float:
+        def solve(refinement: float) -> Run:
+            cost = self._solve(refinement, np.inf)
+            # Changes in the logarithm are relative changes in the cost.
+            return Run(np.log([cost + 1e-28]), 1.0, cost)
+
+        return refine(solve, self.tol, self.source.size).cost
+
+    def path(self, count: int) -> Floats:
+        """``count`` distributions along the geodesic, at evenly spaced times."""
+
+        def solve(refinement: float) -> Run:
+            self._solve(refinement, self.tol / 4)
+            sweep = Sweep.starting(self.passes, self.source, self.potential, refinement)
+            return Run(np.concatenate(sweep.waypoints(count)), 1.0)
+
+        tol = self.tol * max(count - 2, 1) / 2
+        path = refine(solve, tol, self.source.size).weights.reshape(count, -1)
+        path[-1] = self.target
+        return path
+
+    def _solve(self, refinement: float, l1: float) -> float:
+        self.dual.refinement = refinement
+        cost, swept = squared_distance(self.dual, self.target, self.potential, self.tol, l1)
+        self.potential = swept.potential
+        return cost

@@ -54,7 +54,7 @@ def ordered_values(column: pd.Series) -> Floats | None:
 
 
 def level_codes(column: pd.Series, most: int) -> tuple[np.ndarray, list[Any]]:
-    """Codes by falling frequency, and their levels. Missing is a level; code ``most`` is the rest."""
+    """Codes by falling frequency, and their levels, missing included. ``most`` is the rest."""
     if column.dtype == object:
         column = column.astype(str).where(column.notna())
     codes, levels = pd.factorize(column, use_na_sentinel=False)
@@ -111,10 +111,7 @@ def unusable_columns(frame: pd.DataFrame) -> dict[str, str]:
 
 def _why_unusable(column: pd.Series) -> str | None:
     values, size = ordered_values(column), len(column)
-    if values is None:
-        distinct = level_codes(column, size)[0].max() + 1
-    else:
-        distinct = pd.unique(values).size
+    distinct = pd.unique(level_codes(column, size)[0] if values is None else values).size
     if distinct == 1:
         return "it is constant"
     is_whole = values is not None and types.is_numeric_dtype(column) and not (values % 1).any()

@@ -60,7 +60,9 @@ def _read_delimited(path: Path) -> Table:
         raise ValueError(f"{path} has a NUL character on line {line}; save it as CSV UTF-8")
     if not text.strip():
         raise ValueError(f"{path} is empty")
-    sample = "".join(io.StringIO(text[: 20 * _SAMPLE_CHARACTERS], None).readlines(_SAMPLE_CHARACTERS))
+    sample = "".join(
+        io.StringIO(text[: 20 * _SAMPLE_CHARACTERS], None).readlines(_SAMPLE_CHARACTERS)
+    )
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     if dialect is None:
         raise ValueError(f"cannot tell what separates the cells of {path}; save it with commas")
@@ -93,7 +95,8 @@ def _below_header(rows: pd.DataFrame, separator: str, path: Path) -> Table:
         column = 1 + int(np.argmin(filled[above, 1:]))
         line = rows.index[above + int(np.argmax(filled[above:, column]))]
         raise ValueError(
-            f"{path}: line {line} has a value in column {rows.columns[column] + 1}, which the header "
-            f"on line {rows.index[above]} does not name; name it, or quote cells that hold {separator!r}"
+            f"{path}: line {line} has a value in column {rows.columns[column] + 1}, "
+            f"which the header on line {rows.index[above]} does not name; "
+            f"name it, or quote cells that hold {separator!r}"
         )
     return Table(rows.iloc[first + 1 :], header.tolist(), "line", separator)

@@ -30,7 +30,9 @@ class Table:
         """The header without outer spaces. A blank or repeated name gets its column's number."""
         names: list[str] = []
         for number, name in enumerate(map(str.strip, self.header), 1):
-            names.append(name if name and name not in names else f"{name} (column {number})".strip())
+            names.append(
+                name if name and name not in names else f"{name} (column {number})".strip()
+            )
         return names
 
     def find(self, name: str) -> str:
@@ -72,7 +74,9 @@ class Table:
             if readings := date_readings(present):
                 if len(readings) > 1:
                     raise self._fault(
-                        name, present.index[0], "could be day or month first; write dates as YYYY-MM-DD"
+                        name,
+                        present.index[0],
+                        "could be day or month first; write dates as YYYY-MM-DD",
                     )
                 return readings[0].reindex(text.index)
         return text.where(text != "").astype("category")
@@ -110,7 +114,9 @@ class Table:
         if mark is None:
             doubtful = text.str.contains("[.,]" if self.separator == ";" else ",") & fit.point
             if doubtful.any():
-                remedy = "could have a decimal mark or a thousands mark; pass --decimal . or --decimal ,"
+                remedy = (
+                    "could have a decimal mark or a thousands mark; pass --decimal . or --decimal ,"
+                )
                 raise self._fault(name, doubtful.idxmax(), remedy)
         valid = fit.comma if mark == "," else fit.point
         if not valid.all():
@@ -124,7 +130,9 @@ class Table:
     @cached_property
     def _usual_mark(self) -> str | None:
         """The decimal mark of the columns that leave no doubt, if they agree."""
-        fits = [Fit.of(tidy(self._cells(name).iloc[:_EVIDENCE_ROWS].astype(str))) for name in self.names]
+        fits = [
+            Fit.of(tidy(self._cells(name).iloc[:_EVIDENCE_ROWS].astype(str))) for name in self.names
+        ]
         marks = {fit.mark for fit in fits if fit.is_numeric} - {None}
         return marks.pop() if len(marks) == 1 else None
 

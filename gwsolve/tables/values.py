@@ -61,7 +61,9 @@ def date_readings(text: pd.Series) -> list[pd.Series]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             orders = [False] if text.iloc[0][:4].isdigit() else [False, True]
-            guesses = [pd.tseries.api.guess_datetime_format(text.iloc[0], first) for first in orders]
+            guesses = [
+                pd.tseries.api.guess_datetime_format(text.iloc[0], first) for first in orders
+            ]
         formats = [guess for guess in guesses if guess]
     readings: list[pd.Series] = []
     for form in formats:

@@ -1,0 +1,1 @@
+"""Speed as ratios against peers. Run ``python -m benchmarks --help``."""

@@ -1,0 +1,67 @@
+"""The exact worst case and the flow."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+import gwsolve as gw
+from benchmarks.harness import Instance, Row, best, cloud, faster, once, peak_vectors
+from gwsolve import GeometricWasserstein as Geometric
+
+_EULER_STEPS = 20
+
+
+def rows(large: int) -> Iterator[Row]:
+    yield _against_cvxpy(cloud(200))
+    instance = cloud(large)
+    rule = instance.solve(Geometric(ess=0.7)).rule
+    yield instance.products("Exact, by radius, ess 0.7", partial(instance.solve, rule), "≤ 60")
+    for entropy in (0.0, 0.1):
+        yield _against_torch(instance, entropy)
+    long = cloud(large // 10)
+    for name, rule in (("Exact", Geometric(ess=0.01)), ("Flow", gw.GradientFlow(time=100))):
+        solve = partial(long.solve, rule)
+        seconds, vectors = once(solve), peak_vectors(solve, long.size)
+        yield Row(
+            f"{name}, memory over a long run", long.size, seconds, f"{vectors:.0f} vectors", "≤ 60"
+        )
+
+
+def _against_cvxpy(instance: Instance) -> Row:
+    rule = instance.solve(Geometric(ess=0.7)).rule
+    truth = instance.solve(rule, tol=1e-7).weights
+    results = []
+    conic = once(lambda: results.append(instance.solve(rule, solver="cvxpy")))
+    conic_error, tol = np.abs(results[0].weights - truth).sum(), 1e-3
+    while np.abs(instance.solve(rule, tol=tol).weights - truth).sum() > conic_error:
+        tol /= 2
+    ours = best(partial(instance.solve, rule, tol=tol))
+    case = f"Exact, at cvxpy's L1 error of {conic_error:.0e}"
+    return faster(case, instance.size, ours, conic, "cvxpy", "≥ 2,000")
+
+
+def _against_torch(instance: Instance, entropy: float) -> Row:
+    import torch
+
+    source, target = (
+        torch.from_numpy(end.astype(np.int64)) for end in instance.matrix.tocoo().coords
+    )
+    weight = torch.from_numpy(instance.matrix.data)
+    losses, step = torch.from_numpy(instance.losses[instance.order]), 0.002
+
+    def message_passing() -> torch.Tensor:
+        mass = torch.full_like(losses, 1 / instance.size)
+        for _ in range(_EULER_STEPS):
+            potential = losses - entropy * mass.log() if entropy else losses
+            flux = step * weight * mass[source] * (potential[target] - potential[source]).relu()
+            mass = mass.index_add(0, target, flux).index_add_(0, source, flux, alpha=-1)
+        return mass
+
+    rule = gw.GradientFlow(time=_EULER_STEPS * step, step=step, entropy=entropy)
+    gap = np.abs(instance.solve(rule).weights[instance.order] - message_passing().numpy()).sum()
+    if gap > 1e-9:
+        raise RuntimeError(f"the two flows differ by {gap}")
+    case = f"Flow, {_EULER_STEPS} Euler steps, entropy {entropy:g}"
+    ours = best(partial(instance.solve, rule))
+    return faster(case, instance.size, ours, once(message_passing), "PyTorch", "≥ 15")

@@ -1,0 +1,84 @@
+"""The geometric Wasserstein distance, its geodesics, and smoothness on a graph."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gwsolve.arrays import Floats, as_distribution, as_vector, require_count, require_number
+from gwsolve.graph.graph import as_graph
+from gwsolve.solvers.passes import Passes
+from gwsolve.solvers.transport import Transport
+
+#: Component masses closer than this are equal but for rounding, in single precision too.
+_SAME_MASS = 1e-7
+
+
+def geometric_distance(a: Any, b: Any, graph: Any, *, tol: float = 1e-3) -> float:
+    """``GW(a, b)``, not squared, to a relative ``tol``. It is not symmetric.
+
+    ``a`` and ``b`` are non-negative and are normalised for you. Mass may cross empty nodes.
+    The distance is infinite where mass would have to move between components.
+
+    >>> round(geometric_distance([1, 0], [0.25, 0.75], [[0, 1], [1, 0]]), 2)
+    1.0
+    """
+    transport = _transport(a, b, graph, tol)
+    if transport is None:
+        return math.inf
+    return math.sqrt(transport.cost() / transport.passes.layout.scale)
+
+
+def geodesic(a: Any, b: Any, graph: Any, n_points: int = 11, *, tol: float = 1e-3) -> Floats:
+    """The cheapest path from ``a`` to ``b``: a distribution a row, at evenly spaced times.
+
+    ``tol`` is the L1 error allowed in each row.
+
+    >>> geodesic([1, 0], [0, 1], [[0, 1], [1, 0]], n_points=3).round(2)
+    array([[1.  , 0.  ],
+           [0.25, 0.75],
+           [0.  , 1.  ]])
+    """
+    require_count(n_points, "n_points", 2)
+    transport = _transport(a, b, graph, tol)
+    if transport is None:
+        raise ValueError(
+            "no path joins a and b, because they put different mass on a component of the graph; "
+            "connect the graph, or rescale each component"
+        )
+    return transport.path(n_points)[:, transport.passes.layout.position]
+
+
+def dirichlet_energy(weights: Any, graph: Any, base_weights: Any = None) -> float:
+    """Roughness: ``Σ w_ij (p_i/q_i − p_j/q_j)² / Σ w_ij`` over the edges between present samples.
+
+    >>> dirichlet_energy([0.25, 0.75], [[0, 1], [1, 0]])
+    1.0
+    """
+    size = as_vector(weights, "weights").size
+    mass = as_distribution(weights, "weights", size)
+    base = as_distribution(base_weights, "base_weights", size)
+    graph = as_graph(graph, size)
+    if not (present := base > 0).all():
+        if (stray := mass * ~present).any():
+            raise ValueError(
+                f"weights[{np.argmax(stray > 0)}] is positive where base_weights is 0; "
+                "an absent sample can have no weight"
+            )
+        graph, mass, base = graph.subgraph(present), mass[present], base[present]
+    layout = graph.layout
+    # Each edge rises from one end only, so the Hamiltonian counts it once, halved.
+    ratio, ones = (mass / base)[layout.order], np.ones(layout.size)
+    _, _, (_, energy, _) = Passes(layout).hamiltonian(ratio, ones)
+    return 4 * energy / (layout.mean_degree * layout.size) if graph.n_edges else 0.0
+
+
+def _transport(a: Any, b: Any, graph: Any, tol: float) -> Transport | None:
+    require_number(tol, "tol", "(0, inf)")
+    size = as_vector(a, "a").size
+    source, target = as_distribution(a, "a", size), as_distribution(b, "b", size)
+    layout = as_graph(graph, size).layout
+    source, target = source[layout.order], target[layout.order]
+    if np.abs(layout.component_sums(source - target)).max() > _SAME_MASS:
+        return None
+    return Transport(Passes(layout), source, layout.rescaled(target, source), min(tol, 0.1))

@@ -1,0 +1,216 @@
+"""The properties of a rule, each as a function that raises ``AssertionError``."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import hypothesis
+import numpy as np
+
+from gwsolve.arrays import Floats
+from gwsolve.reweighting import Reweighting, require_rule, reweight
+from gwsolve.rules.base import Property, Rule
+from gwsolve.testing.strategies import Example, examples
+
+_TOL = 1e-4
+#: Two solves may each be off by ``tol``, on losses that span up to 8.
+_WEIGHT_SLACK, _VALUE_SLACK = 3 * _TOL, 10 * _TOL
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A rule on one example. ``noise`` is a seeded source of further choices."""
+
+    rule: Rule
+    example: Example
+    result: Reweighting
+    noise: np.random.Generator
+
+    @property
+    def losses(self) -> Floats:
+        return self.example.losses
+
+    @property
+    def base(self) -> Floats:
+        given = self.example.base_weights
+        return (
+            np.full(self.losses.size, 1 / self.losses.size)
+            if given is None
+            else given / given.sum()
+        )
+
+    def solve(self, rule: Rule | None = None, solver: str = "auto", **changes: Any) -> Reweighting:
+        return _solve(rule or self.rule, replace(self.example, **changes), solver)
+
+    def require(self, holds: Any, claim: str) -> None:
+        if not holds:
+            raise AssertionError(f"{self.rule!r} breaks the property: {claim}")
+
+    def require_same(self, weights: Floats, expected: Floats, claim: str) -> None:
+        gap = np.abs(weights - expected).sum()
+        self.require(gap <= _WEIGHT_SLACK, f"{claim} (off by {gap:.2g} in L1)")
+
+
+def check_rule(rule: Rule, *, max_examples: int = 25, seed: int = 0, min_size: int = 8) -> None:
+    """Test what every rule must do, and what ``rule.properties`` declares, on generated problems.
+
+    Raises ``AssertionError`` with the property and the smallest problem that breaks it.
+    """
+    require_rule(rule)
+    checks = [check for needs, check in _CHECKS if needs in rule.properties]
+    _for_examples(rule, checks, max_examples, seed, min_size)
+
+
+def check_against_cvxpy(
+    rule: Rule, *, max_examples: int = 10, seed: int = 0, min_size: int = 8
+) -> None:
+    """Test that the fast solution is feasible, and as good as that of the rule's cvxpy form."""
+    require_rule(rule)
+    _for_examples(rule, [_matches_cvxpy], max_examples, seed, min_size)
+
+
+def _solve(rule: Rule, example: Example, solver: str = "auto") -> Reweighting:
+    options: dict[str, Any] = {
+        "graph": example.graph,
+        "base_weights": example.base_weights,
+        "solver": solver,
+    }
+    return reweight(example.losses, rule, tol=_TOL if solver == "auto" else 10 * _TOL, **options)
+
+
+def _for_examples(
+    rule: Rule, checks: list[Callable[[Case], None]], count: int, seed: int, min_size: int
+) -> None:
+    if rule.get_params().get("random_state", 0) is None:
+        rule = rule.with_params(random_state=seed)
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=count,
+        deadline=None,
+        database=None,
+        report_multiple_bugs=False,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(examples(min_size, min_size + 6))
+    def run(example: Example) -> None:
+        case = Case(rule, example, _solve(rule, example), np.random.default_rng(seed))
+        for check in checks:
+            check(case)
+
+    run()
+
+
+def _is_distribution(case: Case) -> None:
+    weights = case.result.weights
+    case.require(weights.min() >= 0, "weights are not negative")
+    case.require(abs(weights.sum() - 1) <= 1e-9, "weights sum to 1")
+
+
+def _repeats(case: Case) -> None:
+    again = case.solve(case.rule.with_params())
+    case.require(
+        np.array_equal(again.weights, case.result.weights), "the same input gives the same weights"
+    )
+
+
+def _ignores_offset(case: Case) -> None:
+    shifted = case.solve(losses=case.losses + 100)
+    case.require_same(shifted.weights, case.result.weights, "adding a constant changes no weight")
+
+
+def _ignores_absent_sample(case: Case) -> None:
+    graph = np.pad(case.example.graph.to_scipy().toarray(), (0, 1), constant_values=1.0)
+    more = case.solve(
+        losses=np.append(case.losses, 1e9), graph=graph, base_weights=np.append(case.base, 0)
+    )
+    case.require_same(
+        more.weights,
+        np.append(case.result.weights, 0),
+        "a zero base weight equals a removed sample",
+    )
+
+
+def _ignores_scale(case: Case) -> None:
+    for factor in (1e-9, 1e160):
+        scaled = case.solve(losses=factor * case.losses)
+        case.require_same(
+            scaled.weights, case.result.weights, f"scaling the losses by {factor} changes no weight"
+        )
+
+
+def _raises_risk(case: Case) -> None:
+    low, high = case.base @ case.losses - 1e-9, case.losses.max() + 1e-9
+    case.require(
+        low <= case.result.risk <= high, "risk lies between the base mean and the largest loss"
+    )
+
+
+def _rests(case: Case) -> None:
+    flat = case.solve(losses=np.full(case.losses.size, 0.3))
+    case.require_same(flat.weights, case.base, "constant losses give the base weights")
+    for name, zero in (("radius", 0.0), ("time", 0.0), ("ess", 1.0)):
+        if name in case.rule.strengths:
+            still = case.solve(case.rule.with_params(**{name: zero}))
+            case.require_same(still.weights, case.base, f"{name}={zero} gives the base weights")
+
+
+def _permutes(case: Case) -> None:
+    order = case.noise.permutation(case.losses.size)
+    graph = case.example.graph.subgraph(order)
+    moved = case.solve(losses=case.losses[order], graph=graph, base_weights=case.base[order])
+    case.require_same(
+        moved.weights, case.result.weights[order], "permuting samples permutes weights"
+    )
+
+
+def _is_convex(case: Case) -> None:
+    for length in (0.05, 1.0):
+        step = length * case.noise.uniform(-1, 1, case.losses.size)
+        for move in (step, -step):
+            gain = case.solve(losses=case.losses + move).objective - case.result.objective
+            case.require(
+                gain >= case.result.weights @ move - _VALUE_SLACK,
+                "the objective is convex in the losses, with the weights as its gradient",
+            )
+
+
+def _grows_with_radius(case: Case) -> None:
+    if (radius := getattr(case.rule, "radius", None)) is not None:
+        spent = case.result.divergence
+        case.require(
+            spent is not None and spent <= radius * (1 + 1e-6), "divergence is within the radius"
+        )
+        wider = case.solve(case.rule.with_params(radius=2 * radius))
+        case.require(
+            wider.objective >= case.result.objective - _VALUE_SLACK,
+            "the objective grows with the radius",
+        )
+
+
+def _matches_cvxpy(case: Case) -> None:
+    fast, conic = case.result, case.solve(case.result.rule, "cvxpy")
+    objective = case.solve(fast.rule).objective
+    case.require(
+        abs(objective - conic.objective) <= 5 * _VALUE_SLACK,
+        f"the objective is cvxpy's ({objective:.6g} against {conic.objective:.6g})",
+    )
+    if (radius := getattr(fast.rule, "radius", None)) is not None:
+        case.require(
+            (fast.divergence or 0.0) <= radius * (1 + 1e-6), "divergence is within the radius"
+        )
+
+
+_CHECKS: list[tuple[Property, Callable[[Case], None]]] = [
+    (Property.NONE, _is_distribution),
+    (Property.NONE, _repeats),
+    (Property.NONE, _ignores_offset),
+    (Property.NONE, _ignores_absent_sample),
+    (Property.SCALE_FREE, _ignores_scale),
+    (Property.ADVERSARIAL, _raises_risk),
+    (Property.ADVERSARIAL, _rests),
+    (Property.ADVERSARIAL, _permutes),
+    (Property.CONVEX, _is_convex),
+    (Property.CONVEX, _grows_with_radius),
+]

@@ -1,0 +1,16 @@
+import os
+
+import hypothesis
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=25
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session):
+    """Optional extras may be missing for a user, never in CI."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nTests were skipped, which CI does not allow.")
+        session.exitstatus = 1

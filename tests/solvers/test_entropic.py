@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+import gwsolve as gw
+from gwsolve import GeometricWasserstein as Geometric
+from tests.problems import cloud, l1, sweep_reference, weighted_cloud
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-5])
+@pytest.mark.parametrize(("penalty", "entropy"), [(1.25, 0.2), (0.1, 1.0), (0.3, 0.01)])
+def test_tol_holds_on_a_planted_optimum(penalty, entropy, tol):
+    # If p is the plain worst case for g, it is the optimum for ℓ = g + β·log(p/q).
+    graph, plain, base = weighted_cloud(25)
+    expected = sweep_reference(graph, plain, base, penalty)
+    losses = plain + entropy * np.log(expected / base)
+    options = {"graph": graph, "base_weights": base, "tol": tol}
+    result = gw.reweight(losses, Geometric(penalty=penalty, entropy=entropy), **options)
+    ball = gw.reweight(losses, Geometric(radius=result.divergence, entropy=entropy), **options)
+    assert l1(result.weights, expected) <= tol
+    assert l1(ball.weights, expected) <= 2 * tol
+
+
+@pytest.mark.parametrize("entropy", [1e-7, 1e-14, 1e-300])
+@pytest.mark.parametrize(
+    "strength", [{"radius": 0.3}, {"penalty": 1}, {"radius": 1e9}, {}], ids=str
+)
+def test_a_tiny_entropy_changes_nothing(strength, entropy):
+    graph, losses = cloud(200)
+    plain = gw.reweight(losses, Geometric(**strength), graph=graph, tol=1e-5)
+    result = gw.reweight(losses, Geometric(**strength, entropy=entropy), graph=graph)
+    assert l1(result.weights, plain.weights) <= 1e-3
+
+
+@pytest.mark.parametrize("strength", [{"radius": 1e6}, {"penalty": 0}, {"ess": 1e-3}], ids=str)
+def test_an_unbounded_ball_gives_the_gibbs_weights(strength):
+    graph, losses = cloud(60)
+    result = gw.reweight(losses, Geometric(**strength, entropy=0.5), graph=graph)
+    assert result.weights == pytest.approx(softmax(losses / 0.5))
+    assert result.penalty == 0
+    distance = gw.geometric_distance(np.ones(60), result.weights, graph)
+    assert result.divergence == pytest.approx(distance**2, rel=5e-3)
+
+
+def test_one_huge_loss():
+    graph, losses = cloud(200)
+    losses[3] = 1e9
+    plain = gw.reweight(losses, Geometric(radius=0.5), graph=graph, tol=1e-5)
+    result = gw.reweight(losses, Geometric(radius=0.5, entropy=0.1), graph=graph)
+    assert l1(result.weights, plain.weights) <= 1e-3

@@ -1,0 +1,92 @@
+"""Behaviour that only shows in a process of its own: imports, caching, threads, forks, Ctrl-C."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import gwsolve as gw
+
+SETUP = """
+import hashlib, numpy as np, gwsolve as gw
+rng = np.random.default_rng(0)
+graph, losses = gw.knn_graph(rng.normal(size=(70_000, 2))), rng.normal(size=70_000)
+def digest(_=None):
+    rules = [gw.GeometricWasserstein(ess=0.8), gw.GeometricWasserstein(penalty=9, entropy=0.1),
+             gw.GradientFlow(ess=0.8), gw.KL(), gw.CVaR(), gw.Huber()]
+    results = [gw.reweight(losses, rule, graph=graph) for rule in rules]
+    return hashlib.sha256(np.hstack([[*r.weights, r.risk] for r in results])).hexdigest()
+"""
+
+
+def python(code, cwd=None, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=280,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_import_and_a_solve_load_no_heavy_library():
+    code = "import sys, gwsolve as gw; gw.reweight([0, 1], gw.KL()); print(*sys.modules)"
+    heavy = {"cvxpy", "sklearn", "networkx", "pandas", "matplotlib", "torch", "hypothesis"}
+    assert not heavy & set(python(code))
+
+
+def test_the_answer_is_the_same_on_any_number_of_threads():
+    code = SETUP + "print(digest())"
+    threads = [dict.fromkeys(["NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS"], n) for n in "13"]
+    assert python(code, **threads[0]) == python(code, **threads[1])
+
+
+def test_threads_and_forks_share_one_graph():
+    code = """
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+print(*ThreadPoolExecutor(3).map(digest, range(3)))
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(*pool.map(digest, range(2)))
+"""
+    digests = python(SETUP + code, NUMBA_NUM_THREADS="2", NUMBA_THREADING_LAYER="workqueue")
+    assert digests == digests[:1] * 5
+
+
+def test_ctrl_c_stops_a_long_solve():
+    code = """
+import signal
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+before = digest()
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+try:
+    gw.reweight(losses, gw.GradientFlow(time=1e4, step=1e-3), graph=graph)
+except KeyboardInterrupt:
+    print(digest() == before)
+"""
+    assert python(SETUP + code) == ["True"]
+
+
+@pytest.mark.parametrize("has_home", [True, False])
+def test_a_read_only_install_works_and_caches_where_it_can(tmp_path, has_home):
+    package = shutil.copytree(
+        Path(gw.__file__).parent, tmp_path / "gwsolve", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    # A file in the folder's place stops even root from writing there.
+    (package / "kernels" / "__pycache__").touch()
+    home = tmp_path / "home"
+    home.mkdir() if has_home else home.touch()
+    code = """
+import gwsolve as gw
+from gwsolve.kernels.vectors import inner
+print(gw.reweight([0, 1], gw.CVaR(0.5)).risk, sum(inner.stats.cache_hits.values()))
+"""
+    places = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
+    assert python(code, tmp_path, **places) == ["1.0", "0"]
+    assert python(code, tmp_path, **places) == ["1.0", str(int(has_home))]
