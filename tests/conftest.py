@@ -3,7 +3,7 @@ import os
 import hypothesis
 
 hypothesis.settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=25
+    "seeded", derandomize=True, phases=["generate"], deadline=None, database=None, max_examples=25
 )
 hypothesis.settings.load_profile("seeded")
 

@@ -21,6 +21,7 @@ from gwsolve.solvers.sweep import Sweep, cost_at
 _MAX_SWEEPS = 2000
 _MAX_SHORTENINGS = 25
 _MEMORY = 4
+_ROUNDING = 2e-13
 
 
 class Demand(Protocol):
@@ -71,7 +72,9 @@ class Dual:
         swept = self.sweep(potential)
         value, wanted = demand.at(swept.potential)
         for _ in range(_MAX_SWEEPS):
+            # Rounding leaves a net shortfall, which no potential can make up.
             shortfall = wanted - swept.weights
+            shortfall -= self.passes.layout.rescaled(wanted, shortfall)
             model = self._model(demand, swept, wanted)
             step = self._quasi_newton(model, shortfall)
             step = self._restrained(demand, swept, wanted, step)
@@ -81,7 +84,7 @@ class Dual:
                 2 * inner(swept.potential, change),
                 inner(step, shortfall),
             )
-            if done(swept, forecast):
+            if done(swept, forecast) or np.abs(shortfall).sum() <= _ROUNDING:
                 return swept, forecast
             del model, change, shortfall
             swept, value, wanted = self._search(demand, swept, value, step, forecast.gain)

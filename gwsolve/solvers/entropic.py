@@ -167,10 +167,7 @@ class EntropicWorstCase:
     def _solve(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
         def done(swept: Swept, forecast: Forecast) -> bool:
             allowed = max(self.tol / 8, slack(swept, forecast))
-            return (
-                forecast.weights <= allowed
-                and abs(forecast.cost) <= 4 * allowed * swept.cost + 1e-30
-            )
+            return forecast.weights <= allowed and abs(forecast.cost) <= 4 * allowed * swept.cost
 
         demand = EntropicDemand(self.terrain, self.entropy, time)
         swept, forecast = self.dual.minimise(demand, self._predict(time), done)

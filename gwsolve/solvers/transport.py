@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gwsolve.arrays import Floats
+from gwsolve.kernels import ordered
 from gwsolve.solvers.dual import Dual, Forecast
 from gwsolve.solvers.measures import inner
 from gwsolve.solvers.network import Swept
@@ -35,7 +36,7 @@ def squared_distance(
     """GW² from the dual's base to ``wanted``, to a relative ``tol``, and the last sweep."""
 
     def done(swept: Swept, forecast: Forecast) -> bool:
-        small = max(20 * forecast.gain, abs(forecast.cost)) <= tol * swept.cost + 1e-30
+        small = max(20 * forecast.gain, abs(forecast.cost)) <= tol * swept.cost
         return small and forecast.weights <= l1
 
     swept, forecast = dual.minimise(FixedDemand(wanted), potential, done)
@@ -50,13 +51,15 @@ class Transport:
     def __init__(self, passes: Passes, source: Floats, target: Floats, tol: float) -> None:
         self.passes, self.source, self.target, self.tol = passes, source, target, tol
         self.dual = Dual(passes, source)
-        self.potential = np.zeros(source.size)
+        # Nodes that must end empty belong infinitely far down, so start them nearly there.
+        depth = ordered.march(*passes.arcs, np.where(target > 0, 0.0, -np.inf), 1.0, True)
+        self.potential = np.where(np.isfinite(depth), depth, 0.0) * 30 / tol
 
     def cost(self) -> float:
         def solve(refinement: float) -> Run:
             cost = self._solve(refinement, np.inf)
             # Changes in the logarithm are relative changes in the cost.
-            return Run(np.log([cost + 1e-28]), 1.0, cost)
+            return Run(np.log([cost + 1e-20]), 1.0, cost)
 
         return refine(solve, self.tol, self.source.size).cost
 
