@@ -1,7 +1,7 @@
 """Worst-case reweighting: the most harmful plausible distribution over your samples."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gwsolve.batch import reweight_many
 from gwsolve.distance import dirichlet_energy, geodesic, geometric_distance
@@ -26,6 +26,9 @@ from gwsolve.rules.total_variation import TotalVariation
 from gwsolve.rules.wasserstein import Wasserstein
 from gwsolve.solvers.conic import ConicForm
 
+if TYPE_CHECKING:
+    from gwsolve.estimators import DROClassifier, DRORegressor, worst_case_scorer, worst_group_score
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -36,6 +39,8 @@ __all__ = [
     "ConicForm",
     "ConvergenceError",
     "CressieRead",
+    "DROClassifier",
+    "DRORegressor",
     "GeometricWasserstein",
     "GradientFlow",
     "Graph",
@@ -57,11 +62,15 @@ __all__ = [
     "reweight_many",
     "risk_curve",
     "worst_case_expression",
+    "worst_case_scorer",
+    "worst_group_score",
 ]
 
 #: Loaded on first use, because they need heavy or optional libraries.
-_LAZY_MODULES = ("testing",)
-_LAZY_NAMES: dict[str, str] = {}
+_LAZY_MODULES = ("testing", "torch")
+_LAZY_NAMES = dict.fromkeys(
+    ["DROClassifier", "DRORegressor", "worst_case_scorer", "worst_group_score"], "estimators"
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,9 @@ import os
 
 import hypothesis
 
+# Without this, scikit-learn skips one of its estimator checks.
+os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, phases=["generate"], deadline=None, database=None, max_examples=25
 )

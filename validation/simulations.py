@@ -39,3 +39,24 @@ class SelectionBias(NamedTuple):
         """The last 5% of the rows are the minority."""
         parts = self.draw(rng, size - size // 20, 1.9), self.draw(rng, size // 20, -1.3)
         return np.vstack([X for X, _ in parts]), np.concatenate([y for _, y in parts])
+
+
+class SpuriousClasses(NamedTuple):
+    """The paper's Equations 15 and 16. ``V`` agrees with the label with probability ``r``."""
+
+    stable: float = 3.0
+    spurious: float = 0.3
+    training_r: float = 0.95
+
+    def draw(
+        self, rng: np.random.Generator, mixing: np.ndarray, size: int, r: float, flips: float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        y = rng.choice([-1, 1], size)
+        attribute = np.where(rng.random(size) < r, y, -y)
+        low = np.hstack(
+            [
+                rng.normal(y[:, None], self.stable, (size, 5)),
+                rng.normal(attribute[:, None], self.spurious, (size, 5)),
+            ]
+        )
+        return low @ mixing.T, np.where(rng.random(size) < flips, -y, y)

@@ -82,6 +82,9 @@ def encode_features(frame: Any) -> Floats:
     array([[-1.,  1.,  0.],
            [ 1.,  0.,  1.]])
     """
+    if isinstance(frame, np.ndarray) and frame.ndim == 2 and frame.dtype.kind in "iuf":  # noqa: SIM102
+        if frame.size and np.isfinite(frame).all() and (varies := np.ptp(frame, axis=0) != 0).any():
+            return standardised(frame[:, varies].astype(np.float64))
     frame = as_frame(frame)
     blocks = [block for name in frame for block in _coordinates(frame[name])]
     return np.column_stack(blocks).astype(np.float64) if blocks else np.zeros((len(frame), 1))

@@ -1,0 +1,50 @@
+"""A rule, applied to smoothed losses again and again during training."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gwsolve.arrays import Floats, as_vector
+from gwsolve.estimators.smoothing import Smoother
+from gwsolve.estimators.task import Task
+from gwsolve.reweighting import Samples
+from gwsolve.rules.base import Property, Rule
+
+
+class Attack(NamedTuple):
+    """``objective`` is ``⟨weights, losses⟩ − charge``."""
+
+    weights: Floats
+    objective: float
+    charge: float
+
+
+class Adversary:
+    """An ``ess`` becomes a strength on the first losses and is held, so the objective stays put."""
+
+    def __init__(self, task: Task, rule: Rule, smoothing: int, tol: float = 1e-3) -> None:
+        if rule.get_params().get("random_state", 0) is None:
+            # A generator, so that each call draws afresh and the fit still repeats.
+            rule = rule.with_params(random_state=np.random.default_rng(task.seed))
+        self.rule, self.tol = rule, tol
+        #: The relative noise that the solver's own error leaves in the objective.
+        self.noise = 0.0
+        self.samples = Samples(
+            task.y.size, None, task.base, task.graph if rule.needs_graph else None
+        )
+        self.smoother = Smoother(task.graph, task.base, smoothing) if smoothing else None
+
+    @property
+    def is_convex(self) -> bool:
+        """Whether the objective is convex, once the strength is held."""
+        rule = self.rule
+        held = rule if rule.target_ess is None else rule.with_params(**{rule.strengths[0]: 0.5})
+        return Property.CONVEX in held.properties
+
+    def attack(self, losses: Floats) -> Attack:
+        losses = as_vector(losses, "the estimator's losses")
+        seen = self.smoother.smooth(losses) if self.smoother else losses
+        result = self.samples.reweight(self.samples.problem(seen, self.tol), self.rule)
+        self.rule, self.noise = result.rule, max(self.noise, result.error / 100)
+        weights = self.smoother.spread(result.weights) if self.smoother else result.weights
+        return Attack(weights, result.objective, result.risk - result.objective)

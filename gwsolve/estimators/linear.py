@@ -1,0 +1,104 @@
+"""The built-in models: least squares, and logistic regression for two classes or more."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, log_expit, log_softmax
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from gwsolve.arrays import Floats
+from gwsolve.estimators.basis import Basis
+from gwsolve.estimators.task import Task
+from gwsolve.solvers.descent import descend
+
+#: These keep the slopes finite where all of the classes can be separated, and where some can.
+_LEAST_RIDGE, _OVERLAP_RIDGE = 1e-6, 1e-11
+#: The logistic loss's curvature is at most 1/4, and far less on a good fit.
+_LOGISTIC_CURVATURE = 0.1
+
+
+class LinearLearner:
+    """A model is a flat parameter vector. ``alpha`` is as in ``Ridge``, or ``1/C``."""
+
+    def __init__(self, task: Task, alpha: float) -> None:
+        self.task = task
+        is_regression = task.classes is None
+        self.outputs = 1 if task.classes is None or task.classes.size == 2 else task.classes.size
+        self.curvature = 2.0 if is_regression else _LOGISTIC_CURVATURE
+        # The penalty is half of this times the squared standardised slopes.
+        self.ridge = (
+            2 * alpha / task.total if is_regression else max(alpha / task.total, _LEAST_RIDGE)
+        )
+        self.basis = Basis(task.X, task.base, self.ridge / self.curvature)
+        self.origin = np.zeros((self.basis.lengths.size, self.outputs))
+        self.floor = 0.0
+        if is_regression:
+            self.origin[0] = task.base @ task.y
+            self.floor = 1e-28 * float(task.base @ task.y**2)
+        self.latest = np.zeros(self.origin.size)
+        if not (is_regression or alpha) and task.errors(self.predict(self.fit(task.base))).any():
+            self.ridge = _OVERLAP_RIDGE
+
+    def fit(self, weights: Floats, rows: Any = None) -> Floats:
+        if rows is not None:
+            weights = np.bincount(rows, weights[rows], weights.size) / weights[rows].sum()
+
+        self.latest = descend(
+            partial(self.weighted, weights), self.latest, 1e-11, 2000, self.floor
+        )[0].point
+        return self.latest
+
+    def weighted(self, weights: Floats, model: Floats) -> tuple[float, Floats]:
+        """The weighted loss plus the penalty, and its gradient."""
+        losses, slopes = self.losses_and_slopes(model)
+        penalty, gradient = self.penalty_and_gradient(model, weights, slopes)
+        return float(weights @ losses) + penalty, gradient
+
+    def parameters(self, model: Floats) -> Floats:
+        return self.origin + model.reshape(self.origin.shape) / np.sqrt(self.curvature)
+
+    def losses_and_slopes(self, model: Floats) -> tuple[Floats, Floats]:
+        """Each sample's loss, and its derivative in the sample's scores."""
+        scores, y = self.basis.scores(self.parameters(model)), self.task.y
+        if self.task.classes is None:
+            residuals = scores[:, 0] - y
+            return residuals**2, 2 * residuals[:, None]
+        if self.outputs == 1:
+            signs = 2.0 * y - 1
+            margins = signs * scores[:, 0]
+            return -log_expit(margins), (-signs * expit(-margins))[:, None]
+        logs, rows = log_softmax(scores, axis=1), np.arange(y.size)
+        slopes = np.exp(logs)
+        slopes[rows, y] -= 1
+        return -logs[rows, y], slopes
+
+    def penalty_and_gradient(
+        self, model: Floats, weights: Floats, slopes: Floats
+    ) -> tuple[float, Floats]:
+        """The ridge penalty, and the gradient of the weighted loss plus that penalty."""
+        parameters = self.parameters(model)
+        shrink = self.ridge * self.basis.lengths * parameters
+        gradient = self.basis.pull_back(weights[:, None] * slopes) + shrink
+        return float((shrink * parameters).sum() / 2), gradient.ravel() / np.sqrt(self.curvature)
+
+    def predict(self, model: Floats, rows: Any = None) -> Floats:
+        scores = self.basis.scores(self.parameters(model))[slice(None) if rows is None else rows]
+        if self.task.classes is None:
+            return scores[:, 0]
+        if self.outputs == 1:
+            return expit(scores * [-1.0, 1.0])
+        return np.exp(log_softmax(scores, axis=1))
+
+    def export(self, model: Floats) -> Any:
+        """A fitted scikit-learn estimator that predicts the same."""
+        slopes, intercepts = self.basis.coefficients(self.parameters(model))
+        if self.task.classes is None:
+            estimator = LinearRegression()
+            estimator.coef_, estimator.intercept_ = slopes[:, 0], float(intercepts[0])
+        else:
+            estimator = LogisticRegression()
+            estimator.coef_, estimator.intercept_ = slopes.T.copy(), intercepts
+            estimator.classes_ = self.task.classes
+        estimator.n_features_in_ = slopes.shape[0]
+        return estimator

@@ -1,0 +1,109 @@
+"""The training data, and what any model's predictions on it are worth."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from gwsolve.arrays import Floats
+from gwsolve.estimators.basis import moments
+from gwsolve.graph.graph import Graph
+from gwsolve.graph.knn import knn_graph
+from gwsolve.tables.features import encode_features
+
+_FOLDS = 3
+#: Trees give probabilities of exactly 0, whose logarithm would be the only loss that counts.
+LEAST_PROBABILITY = 1e-4
+
+
+class Learner(Protocol):
+    """Fits models to a task. Predictions are values, or a row of class probabilities."""
+
+    task: "Task"
+
+    def fit(self, weights: Floats, rows: Any = None) -> Any: ...
+
+    def predict(self, model: Any, rows: Any = None) -> Floats: ...
+
+    def export(self, model: Any) -> Any: ...
+
+
+@dataclass(eq=False)
+class Task:
+    """The rows with a positive weight. For classification, ``y`` indexes ``classes``."""
+
+    X: Any
+    y: np.ndarray
+    base: Floats
+    total: float
+    classes: np.ndarray | None
+    n_neighbors: int
+    seed: int
+    given_graph: Graph | None = None
+
+    @cached_property
+    def coordinates(self) -> Any:
+        return coordinates(self.X)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.given_graph or self.neighbours(self.coordinates)
+
+    def neighbours(self, points: Any) -> Graph:
+        return knn_graph(points, self.n_neighbors, random_state=self.seed)
+
+    def losses(self, predictions: Floats) -> Floats:
+        return sample_losses(self.y, predictions)
+
+    def errors(self, predictions: Floats) -> Floats:
+        """Squared errors, or 1 for each wrong class."""
+        if self.classes is None:
+            return self.losses(predictions)
+        return 1.0 * (predictions.argmax(axis=1) != self.y)
+
+    def class_errors(self, predictions: Floats) -> Floats:
+        wrong = np.bincount(self.y, self.base * self.errors(predictions))
+        return wrong / np.bincount(self.y, self.base)
+
+    @cached_property
+    def folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Empty where there are too few rows to hold any out."""
+        smallest = self.y.size if self.classes is None else np.bincount(self.y).max()
+        if smallest < 2 * _FOLDS:
+            return []
+        if self.classes is None or np.bincount(self.y).min() < _FOLDS:
+            splitter = KFold(_FOLDS, shuffle=True, random_state=self.seed)
+        else:
+            splitter = StratifiedKFold(_FOLDS, shuffle=True, random_state=self.seed)
+        folds = list(splitter.split(self.y, self.y))
+        is_varied = all(np.ptp(self.y[train]) > 0 for train, _ in folds)
+        return folds if is_varied or self.classes is None else []
+
+
+def coordinates(X: Any) -> Any:
+    """Standardised features, scaled so that their variances add up to 1."""
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, dtype=np.float64)
+        spread = moments(X, np.ones(X.shape[0]))[1]
+        return X @ sparse.diags_array(1 / spread / np.sqrt(np.isfinite(spread).sum() or 1))
+    encoded = encode_features(X)
+    return encoded / (np.sqrt(encoded.var(axis=0).sum()) or 1.0)
+
+
+def sample_losses(y: np.ndarray, predictions: Floats) -> Floats:
+    """Squared error, or the log loss of class probabilities."""
+    if predictions.ndim == 1:
+        return (predictions - y) ** 2
+    return -np.log(np.maximum(predictions[np.arange(y.size), y], LEAST_PROBABILITY))
+
+
+def held_out(learner: Learner, weights: Floats) -> Floats:
+    """Each row's prediction by a model that was fitted without it, where there are rows enough."""
+    folds = [fold for fold in learner.task.folds if weights[fold[0]].any()]
+    if len(folds) < _FOLDS:
+        return learner.predict(learner.fit(weights))
+    parts = [learner.predict(learner.fit(weights, train), test) for train, test in folds]
+    return np.concatenate(parts)[np.argsort(np.concatenate([test for _, test in folds]))]

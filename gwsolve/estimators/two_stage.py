@@ -1,0 +1,140 @@
+"""Fit, reweight once, refit: the scheme of the paper's experiments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+
+from gwsolve.arrays import Floats
+from gwsolve.estimators.adversary import Adversary
+from gwsolve.estimators.harm import is_harmless
+from gwsolve.estimators.minimax import Fit, honest_predictor
+from gwsolve.estimators.smoothing import Smoother, neighbour_medians
+from gwsolve.estimators.task import Learner, Task, held_out
+from gwsolve.graph.graph import Graph
+from gwsolve.reweighting import reweight
+from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
+
+#: The sweep's time, for losses of unit variance and a total conductance of 1 a node.
+_TIME = 3.6
+_HALVINGS = 4
+#: How far the target stretches a regression's graph, so that rows with unlike targets stay apart.
+_TARGET_WEIGHT = 3.0
+#: Five standard deviations, in units of the neighbours' median absolute residual.
+_GROSS = 5 * 1.4826
+#: Past one half, the refit would learn the first model's mistake with its sign flipped.
+_WEIGHTED_ERROR = 0.45
+#: Fewer rows than this, or a tenth as many mistakes, cannot show that a costly shift is worth it.
+_LEAST_EVIDENCE = 500
+
+
+def two_stage(learner: Learner, adversary: Adversary) -> Fit:
+    predictions = honest_predictor(learner).ordinary
+    weights = adversary.attack(learner.task.losses(predictions)).weights
+    return Fit(learner.fit(weights), weights, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """Worst cases of the first model's smoothed losses, over the rows that ``base`` keeps."""
+
+    task: Task
+    graph: Graph
+    base: Floats
+    losses: Floats
+
+    def weights(self, time: float) -> Floats:
+        kept = self.base > 0
+        spread = self.losses[kept].std() or 1.0
+        rule = GeometricWasserstein(
+            penalty=spread * self.graph.layout.mean_degree * self.graph.layout.scale / (2 * time)
+        )
+        weights = np.zeros(kept.size)
+        weights[kept] = reweight(
+            self.losses[kept], rule, graph=self.graph, base_weights=self.base[kept]
+        ).weights
+        if self.task.classes is not None:
+            y = self.task.y
+            weights *= (np.bincount(y, self.base) / np.maximum(np.bincount(y, weights), 1e-300))[y]
+        return weights / weights.sum()
+
+
+def two_stage_recipe(learner: Learner, smoothing: int) -> Fit:
+    """Shift hard where that removes a reliance on a spurious feature; elsewhere, back off."""
+    task = learner.task
+    shift, time = (_regression_shift if task.classes is None else _class_shift)(learner, smoothing)
+    weights, before = shift.weights(time), held_out(learner, shift.base)
+    if _rescues(shift, weights, before, held_out(learner, weights)):
+        return Fit(learner.fit(weights), weights, 1)
+    # Large residuals may be a real tail, so from here the screened rows keep their base weight.
+    screened = task.base * (shift.base == 0)
+    before = held_out(learner, task.base) if screened.any() else before
+    for attempt in range(1, _HALVINGS + 2):
+        weights = screened + (1 - screened.sum()) * shift.weights(time / 2 ** (attempt - 1))
+        if is_harmless(task, before, held_out(learner, weights)):
+            return Fit(learner.fit(weights), weights, attempt)
+    return Fit(learner.fit(task.base), task.base, attempt)
+
+
+def _regression_shift(learner: Learner, smoothing: int) -> tuple[Shift, float]:
+    task = learner.task
+    predictor = honest_predictor(learner)
+    base, predictions = task.base, predictor.ordinary
+    # Twice, because the outliers bend the first fit.
+    for _ in range(2):
+        residuals = np.abs(predictions - task.y)
+        typical = np.median(residuals)
+        usual = np.clip(neighbour_medians(task.graph, residuals), typical / 2, 2 * typical)
+        base = task.base * ((residuals <= _GROSS * usual) | (usual == 0))
+        base /= base.sum()
+        predictions = predictor.predict(base)
+    kept = np.flatnonzero(base)
+    if task.given_graph:
+        graph = task.given_graph.subgraph(kept)
+    else:
+        target = _TARGET_WEIGHT * task.y[kept, None] / (task.y[kept].std() or 1.0)
+        stack = sparse.hstack if sparse.issparse(task.coordinates) else np.hstack
+        graph = task.neighbours(stack([task.coordinates[kept], target]))
+    losses = np.zeros(base.size)
+    losses[kept] = Smoother(graph, base[kept], smoothing).smooth(task.losses(predictions)[kept])
+    return Shift(task, graph, base, losses), _TIME
+
+
+def _class_shift(learner: Learner, smoothing: int) -> tuple[Shift, float]:
+    task = learner.task
+    predictions = honest_predictor(learner).ordinary
+    doubt = 1 - predictions[np.arange(task.y.size), task.y]
+    losses = Smoother(task.graph, task.base, smoothing, task.y).smooth(doubt)
+    shift, errors = Shift(task, task.graph, task.base, losses), task.errors(predictions)
+
+    def excess(time: float) -> float:
+        return float(shift.weights(time) @ errors) - _WEIGHTED_ERROR
+
+    weakest = _TIME / 100
+    if excess(_TIME) <= 0:
+        return shift, _TIME
+    return shift, weakest if excess(weakest) >= 0 else brentq(excess, weakest, _TIME, rtol=1e-2)
+
+
+def _rescues(shift: Shift, weights: Floats, before: Floats, after: Floats) -> bool:
+    """Whether, on held-out rows, the refit is a second sound model and not a worse first one.
+
+    Reweighting noise or a curve only trades errors. Dropping a spurious feature does better:
+    the rows that were served worst become about as easy as the rest.
+    """
+    task, base = shift.task, shift.base
+    old, new = task.errors(before), task.errors(after)
+    if old.size < _LEAST_EVIDENCE:
+        return False
+    if task.classes is None:
+        guess = base @ (task.y - base @ task.y) ** 2
+        is_sound = base @ new < min(0.75 * guess, 2.5 * (base @ old))
+        return bool(is_sound and weights @ np.sqrt(new) < 0.895 * (weights @ np.sqrt(old)))
+    if not 0 < base @ old < 1:
+        return False
+    rescued, others = (np.average(1 - new, weights=base * rows) for rows in (old, 1 - old))
+    guess = 1 - np.bincount(task.y, base).max()
+    return bool(
+        rescued > 0.55 * others and base @ new < 0.75 * guess and old.sum() >= _LEAST_EVIDENCE / 10
+    )
