@@ -3,7 +3,7 @@
 import argparse
 from importlib import import_module
 
-SECTIONS = ("core", "rules", "geometry", "training")
+SECTIONS = ("core", "rules", "geometry", "training", "robust")
 
 
 def main() -> None:

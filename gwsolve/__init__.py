@@ -67,7 +67,7 @@ __all__ = [
 ]
 
 #: Loaded on first use, because they need heavy or optional libraries.
-_LAZY_MODULES = ("testing", "torch")
+_LAZY_MODULES = ("robust", "testing", "torch")
 _LAZY_NAMES = dict.fromkeys(
     ["DROClassifier", "DRORegressor", "worst_case_scorer", "worst_group_score"], "estimators"
 )

@@ -60,3 +60,8 @@ class SpuriousClasses(NamedTuple):
             ]
         )
         return low @ mixing.T, np.where(rng.random(size) < flips, -y, y)
+
+
+def joint_graph(X: np.ndarray, y: np.ndarray) -> gw.Graph:
+    """On the features and the target together, as a regression's two-stage recipe builds it."""
+    return gw.knn_graph(np.column_stack([X / X.std(axis=0) / np.sqrt(X.shape[1]), 3 * y / y.std()]))

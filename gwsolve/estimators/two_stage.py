@@ -130,11 +130,11 @@ def _rescues(shift: Shift, weights: Floats, before: Floats, after: Floats) -> bo
     if task.classes is None:
         guess = base @ (task.y - base @ task.y) ** 2
         is_sound = base @ new < min(0.75 * guess, 2.5 * (base @ old))
-        return bool(is_sound and weights @ np.sqrt(new) < 0.895 * (weights @ np.sqrt(old)))
+        return bool(is_sound and weights @ np.sqrt(new) < 0.915 * (weights @ np.sqrt(old)))
     if not 0 < base @ old < 1:
         return False
     rescued, others = (np.average(1 - new, weights=base * rows) for rows in (old, 1 - old))
     guess = 1 - np.bincount(task.y, base).max()
     return bool(
-        rescued > 0.55 * others and base @ new < 0.75 * guess and old.sum() >= _LEAST_EVIDENCE / 10
+        rescued > 0.47 * others and base @ new < 0.75 * guess and old.sum() >= _LEAST_EVIDENCE / 10
     )

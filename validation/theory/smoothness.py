@@ -6,7 +6,7 @@ from scipy.special import rel_entr
 
 import gwsolve as gw
 from validation.report import Report, run_alone
-from validation.simulations import SelectionBias
+from validation.simulations import SelectionBias, joint_graph
 
 DIVERGENCES = (0.1, 0.3, 0.6, 1.0, 1.5)
 
@@ -17,7 +17,7 @@ def check(report: Report) -> None:
     divergences = DIVERGENCES[:2] if report.small else DIVERGENCES
     y[:20] += y.std()
     losses = (y - X @ np.linalg.lstsq(X, y)[0]) ** 2
-    graph = gw.knn_graph(np.column_stack([X / X.std(axis=0) / np.sqrt(10), 3 * y / y.std()]))
+    graph = joint_graph(X, y)
 
     def energy(rule: gw.Rule, divergence: float, transport: gw.Graph) -> float:
         def weights(log_ess: float) -> np.ndarray:

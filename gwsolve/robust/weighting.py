@@ -1,0 +1,68 @@
+"""Weights from losses, by Huber's rule or by the median of means."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gwsolve.arrays import Floats
+from gwsolve.problem import Problem
+from gwsolve.rules.huber import Huber
+from gwsolve.solvers import location
+
+_SPLITS = 10
+
+
+class Limits(NamedTuple):
+    """A loss above ``suspect`` is doubtful, and one above ``outlying`` is an outlier's.
+
+    Weights start to fall at ``fading``, which is ``suspect`` unless it is given.
+    """
+
+    suspect: Floats | float
+    outlying: Floats | float
+    fading: float | None = None
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """``c`` and ``k`` as the estimators take them. ``None`` lets the model's limits decide."""
+
+    kind: str
+    c: float | None
+    k: int | None
+    seed: int
+
+    @property
+    def is_automatic(self) -> bool:
+        return (self.c if self.kind == "huber" else self.k) is None
+
+    def explicit(self, losses: Floats) -> Floats:
+        if self.kind == "huber":
+            return (
+                Huber(self.c).solve(Problem(losses, np.full(losses.size, 1 / losses.size))).weights
+            )
+        assert self.k is not None
+        return self._share_of_splits(losses, self.k, 0.0)
+
+    def automatic(self, losses: Floats, limits: Limits) -> Floats:
+        if self.kind == "huber":
+            # Huber's weights alone leave each outlier a small pull, and many small pulls add up.
+            fading = limits.suspect if limits.fading is None else limits.fading
+            taper = np.clip((limits.outlying - losses) / (limits.outlying - fading), 0, 1) ** 2
+            return location.huber_weights(losses / limits.suspect, taper + 1e-300, 0.0, 1.0)
+        scaled = losses / np.sqrt(limits.suspect * limits.outlying)
+        k = min(int(np.count_nonzero(scaled > 1)), (losses.size - 1) // 2)
+        # A block is sound unless it is further above the median than noise and one doubtful row.
+        size = losses.size / (2 * k + 1)
+        noise = float(scaled[scaled <= 1].std()) if (scaled <= 1).any() else 0.0
+        return self._share_of_splits(scaled, k, 0.5 / size + 2 * noise / np.sqrt(size))
+
+    def _share_of_splits(self, losses: Floats, k: int, slack: float) -> Floats:
+        """How often each row's block has a mean within ``slack`` above the median of means."""
+        ones, kept = np.ones(losses.size), np.zeros(losses.size)
+        for split in range(_SPLITS if k else 1):
+            block = location.random_blocks(losses.size, k, [self.seed, split])
+            means = location.block_means(losses, ones, block, 2 * k + 1)
+            kept += (means <= means[location.median_block(means)] * (1 + 1e-12) + slack)[block]
+        return kept

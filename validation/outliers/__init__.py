@@ -1,0 +1,1 @@
+"""The outlier-robust estimators against their peers."""

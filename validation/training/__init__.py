@@ -1,0 +1,1 @@
+"""The estimators on real data. Most need ``--data``."""

@@ -1,0 +1,27 @@
+"""The default recipe around LightGBM and a random forest: five paired folds."""
+
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+import gwsolve as gw
+from validation.datasets import from_files
+from validation.report import Report, run_alone
+from validation.training.no_harm import cost, errors, shown
+
+
+def check(report: Report) -> None:
+    rows = []
+    for data in from_files(report, ["Bikeshare", "Wine quality", "Ionosphere"]):
+        boosted = LGBMClassifier if data.is_classes else LGBMRegressor
+        forest = RandomForestClassifier if data.is_classes else RandomForestRegressor
+        wrapper = gw.DROClassifier if data.is_classes else gw.DRORegressor
+        rows.append([data.name])
+        for model in (boosted(verbose=-1, n_jobs=1), forest(20, max_features=0.3, random_state=0)):
+            costs = cost(errors(wrapper(model, max_iter=6), data, 1), errors(model, data, 1), data)
+            report.claim(f"{data.name}, {type(model).__name__}: {shown(costs)}", costs[0] <= 2)
+            rows[-1].append(shown(costs))
+    report.table(["data", "LightGBM", "random forest"], rows)
+
+
+if __name__ == "__main__":
+    run_alone(check)
