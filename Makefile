@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint validate bench clean
+.PHONY: demo test lint validate experiments bench clean
 
 demo: $(VENV)/.core
 	$(BIN)/gwsolve demo
@@ -17,8 +17,11 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-validate: $(VENV)/.validate
-	$(BIN)/python -m validation $(ARGS)
+validate: $(VENV)/.core
+	$(BIN)/python -m validation theory $(ARGS)
+
+experiments: $(VENV)/.torch $(VENV)/.experiments
+	$(BIN)/python -m validation outliers stress training paper $(ARGS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -37,11 +40,12 @@ $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(INSTALL) -e ".[$*]"
 	touch $@
 
-# The version that the figures in the docs were measured with.
+# The version that CI tests, and that the figures in the docs were measured with.
 $(VENV)/.torch: | $(BIN)/python
 	$(INSTALL) torch==2.13.0
 	touch $@
 
 $(VENV)/.bench: pyproject.toml $(VENV)/.torch
-	$(INSTALL) -e ".[bench]"
+	$(INSTALL) -e .
+	$(INSTALL) --no-deps dro==0.4.3 sqwash==0.1.0
 	touch $@

@@ -28,6 +28,8 @@ from gwsolve.solvers.conic import ConicForm
 
 if TYPE_CHECKING:
     from gwsolve.estimators import DROClassifier, DRORegressor, worst_case_scorer, worst_group_score
+    from gwsolve.stress import stress_test
+    from gwsolve.tables import encode_features
 
 __version__ = "0.1.0"
 
@@ -55,12 +57,14 @@ __all__ = [
     "TotalVariation",
     "Wasserstein",
     "dirichlet_energy",
+    "encode_features",
     "geodesic",
     "geometric_distance",
     "knn_graph",
     "reweight",
     "reweight_many",
     "risk_curve",
+    "stress_test",
     "worst_case_expression",
     "worst_case_scorer",
     "worst_group_score",
@@ -68,9 +72,14 @@ __all__ = [
 
 #: Loaded on first use, because they need heavy or optional libraries.
 _LAZY_MODULES = ("robust", "testing", "torch")
-_LAZY_NAMES = dict.fromkeys(
-    ["DROClassifier", "DRORegressor", "worst_case_scorer", "worst_group_score"], "estimators"
-)
+_LAZY_NAMES = {
+    "DROClassifier": "estimators",
+    "DRORegressor": "estimators",
+    "worst_case_scorer": "estimators",
+    "worst_group_score": "estimators",
+    "encode_features": "tables",
+    "stress_test": "stress",
+}
 
 
 def __getattr__(name: str) -> Any:

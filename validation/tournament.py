@@ -24,7 +24,7 @@ TUNING_SEED = 1000
 
 @dataclass
 class Run:
-    """``validate`` scores a model on its worst group, higher being better. ``test`` gives the row."""
+    """``validate`` is a model's score on its worst group. ``test`` gives the table's row."""
 
     X: np.ndarray
     y: np.ndarray

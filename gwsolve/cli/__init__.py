@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from gwsolve import ConvergenceError, __version__
-from gwsolve.cli import demo, reweight
+from gwsolve.cli import demo, reweight, stress
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gwsolve {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, reweight):
+    for command in (demo, reweight, stress):
         command.add_parser(commands).set_defaults(run=command.run)
     options = parser.parse_args(arguments)
     try:

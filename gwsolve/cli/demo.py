@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
     print("\nThe patients who gain most weight in the geometric worst case (1 is unchanged):\n")
     heaviest = table.nlargest(5, "weight").rename_axis(columns="row")
     print(heaviest.to_string(float_format="{:.1f}".format))
-    print("\nNext: gwsolve reweight FILE --loss COLUMN")
+    print("\nNext: gwsolve stress FILE --target COLUMN, or gwsolve reweight FILE --loss COLUMN")
 
 
 def _print_rules(results: dict[str, gw.Reweighting]) -> None:

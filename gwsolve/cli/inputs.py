@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     from gwsolve.tables import Table
 
+_OUTCOME_NAMES = {"loss", "target", "prediction", "predicted", "y_true", "y_pred", "residual"}
+
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a CSV, TSV, gzip or Parquet table")
@@ -56,6 +58,9 @@ def feature_frame(
         raise ValueError(f"{leaked[0]!r} is what is being measured; take it out of --features")
     excluded = {*outcomes, *listed_columns(table, options.ignore)}
     names = [name for name in chosen or table.names if name not in excluded]
+    for name in [] if chosen else [name for name in names if name.lower() in _OUTCOME_NAMES]:
+        say(f"Leaving out {name!r}: it looks like an outcome. To use it, list it in --features.")
+        names.remove(name)
     with stage("Reading the features"):
         frame = table.frame(names, listed_columns(table, options.categorical))
         unusable = {} if chosen or len(frame) == 1 else unusable_columns(frame)

@@ -156,7 +156,7 @@ class _DROEstimator(BaseEstimator):
     def _checked(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         is_numeric = isinstance(self, RegressorMixin)
         if self.estimator is None or not hasattr(X, "columns"):
-            return validate_data(self, X, y, y_numeric=is_numeric, **self._array_options())  # type: ignore[no-any-return]
+            return validate_data(self, X, y, y_numeric=is_numeric, **self._array_options())
         # The estimator may want the frame's own column types.
         y = validate_data(self, y=y, y_numeric=is_numeric)
         check_consistent_length(validate_data(self, X, skip_check_array=True), y)

@@ -124,7 +124,7 @@ def minimax_by_refitting(
             break
         losses = task.losses(predictions)
         attack = adversary.attack(losses)
-        bound = max(bound, weights @ losses - charge)
+        bound = max(bound, float(weights @ losses) - charge)
         if attack.objective < least or is_robust:
             best, least = weights, attack.objective
         # A robust rule must forget the base weights quickly, because they hold the outliers.

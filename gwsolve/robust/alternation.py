@@ -91,7 +91,7 @@ class RobustEstimator(BaseEstimator):
 def model_options(
     given: dict[str, Any] | None, name: str, used: Collection[str], original: Any
 ) -> dict[str, Any]:
-    """The options that shape the model. Those that only steer ``original``'s steps get a warning."""
+    """The options that shape the model. Those that only steer the steps get a warning."""
     given = given or {}
     known = original().get_params()
     if unknown := [key for key in given if key not in known]:

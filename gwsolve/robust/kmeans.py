@@ -127,7 +127,7 @@ class RobustWeightedKMeans(
 
 
 def _limits(model: Centres) -> Limits:
-    """Each cluster is judged by its own spread, within bounds: outliers may outnumber a small one."""
+    """Each cluster is judged by its own spread, which far rows do not count towards."""
     overall = model.noise**2
     stride = 1 + len(model.X) // 20_000
     squares, labels = model.squares[::stride], model.labels[::stride]

@@ -1,0 +1,1 @@
+"""The stress test, on planted regions and on noise."""
