@@ -5,7 +5,7 @@ polished: every condition is chosen again given the others, and kept only if it 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,7 @@ Box = dict[int, np.ndarray]
 
 MAX_CONDITIONS = 3
 MIN_SHARE, MIN_ROWS = 0.01, 12
-_BROAD, _TOLL = 0.12, 0.97
+_TOLL = 0.97
 _TREES, _TREE_ROWS, _POLISHED, _PASSES = 8, 15_000, 4, 6
 
 
@@ -39,13 +39,20 @@ class BoxSearch:
     columns: list[Column]
     codes: np.ndarray
     losses: Floats
+    #: Past this share a box must be that much more evident, so the worst of a trend stands out.
+    broad: float = 0.12
 
     def best(self, rng: np.random.Generator) -> Box:
         proposals = sorted(self._proposals(rng), key=self._score, reverse=True)
         distinct = list({frozenset(box): box for box in reversed(proposals)}.values())
         starts = sorted(distinct, key=self._score, reverse=True)[:_POLISHED]
         best = max(map(self._polished, [{}, *starts]), key=self._score)
-        return best if self._score(best) > 0 else {}
+        if self._score(best) <= 0:
+            return {}
+        # A piece of an evenly bad region gives way to the whole.
+        whole = replace(self, broad=1.0)._polished(best)
+        means = [self.losses[members(box, self.codes)].mean() for box in (best, whole)]
+        return whole if means[1] >= 0.88 * means[0] else best
 
     @cached_property
     def _total(self) -> float:
@@ -63,8 +70,7 @@ class BoxSearch:
         rest = self._total - total
         ratio = xlogy(total, total / expected) + xlogy(rest, rest / (self._total - expected))
         fits = (count >= max(MIN_ROWS, MIN_SHARE * size)) & (total > expected)
-        # A broad box must be that much more evident, so that the worst part of a trend stands out.
-        breadth = np.maximum(count / (_BROAD * size), 1.0)
+        breadth = np.maximum(count / (self.broad * size), 1.0)
         return np.where(fits, ratio / self._dispersion / breadth, 0.0)
 
     def _choices(self, column: int, allowed: np.ndarray) -> int:
