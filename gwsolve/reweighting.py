@@ -20,6 +20,7 @@ from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Rule
 from gwsolve.solvers.conic import require_small
 from gwsolve.solvers.measures import chi_square, inner
+from gwsolve.solvers.passes import has_cuda
 
 #: A looser ``tol`` saves no steps, and would let the stopping tests pass on nothing.
 _LOOSEST = 0.1
@@ -92,7 +93,7 @@ def reweight(
     tol
         The L1 error allowed in the weights. Closed forms are exact whatever it is.
     device
-        Where the graph solvers run.
+        ``"cpu"``, or ``"cuda"`` to run the sweep and the flow on a GPU.
 
     Raises
     ------
@@ -137,7 +138,12 @@ class Samples:
 
     def problem(self, losses: Floats, tol: float = 1e-3, device: str = "cpu") -> Problem:
         require_number(tol, "tol", "(0, inf)")
-        require_choice(device, "device", ("cpu",))
+        require_choice(device, "device", ("cpu", "cuda"))
+        if device == "cuda" and not has_cuda():
+            raise ValueError(
+                "device='cuda' needs an NVIDIA GPU and the numba-cuda package, but no GPU was "
+                "found; install the 'cuda' extra, or use device='cpu'"
+            )
         losses = losses if self.present is None else losses[self.present]
         problem = Problem(losses, self.base, self.graph, min(float(tol), _LOOSEST), device)
         if problem.spread == math.inf:

@@ -7,6 +7,7 @@ from gwsolve.arrays import as_vector, require_count, require_number
 from gwsolve.graph.graph import Graph
 from gwsolve.reweighting import Reweighting, Samples, require_rule
 from gwsolve.rules.base import Rule
+from gwsolve.solvers.passes import has_cuda
 
 try:
     import torch
@@ -24,6 +25,8 @@ class DROLoss(torch.nn.Module):
     ``loss(losses, indices)`` serves mini-batches on a graph. It keeps each sample's latest loss
     and solves on the whole graph once an epoch; the first epoch is unweighted. In ``eval()`` mode
     it records nothing. Its state is in ``state_dict()``.
+
+    CUDA tensors are solved on the GPU where the ``cuda`` extra is installed.
     """
 
     latest: torch.Tensor
@@ -76,7 +79,8 @@ class DROLoss(torch.nn.Module):
                 f"got {values.size} losses for {samples.size} samples; "
                 "for a mini-batch, call loss(losses, indices)"
             )
-        return samples.reweight(samples.problem(values, self.tol), self.rule)
+        device = "cuda" if losses.is_cuda and self.rule.needs_graph and has_cuda() else "cpu"
+        return samples.reweight(samples.problem(values, self.tol, device), self.rule)
 
     def _batch_weights(self, losses: torch.Tensor, indices: Any) -> torch.Tensor:
         indices, size = torch.as_tensor(indices, device=self.latest.device), len(self.latest)
@@ -98,7 +102,9 @@ class DROLoss(torch.nn.Module):
             if self.pending <= 0:
                 # A sample that no batch has held yet is taken to be typical.
                 known = self.latest.float().nan_to_num(float(self.latest.float().nanmean()))
-                self.sample_weight.copy_(torch.from_numpy(self._solve(known).sample_weight))
+                self.sample_weight.copy_(
+                    torch.from_numpy(self._solve(known.to(losses.device)).sample_weight)
+                )
                 self.pending.fill_(size)
             self.latest[indices] = losses.detach().to(self.latest)
             self.pending -= len(indices)

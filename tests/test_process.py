@@ -26,7 +26,7 @@ def python(code, cwd=None, **environment):
     done = subprocess.run(
         [sys.executable, "-c", code],
         env=os.environ | environment,
-        cwd=cwd,
+        cwd=cwd or Path(__file__).parent.parent,
         capture_output=True,
         text=True,
         timeout=280,

@@ -3,8 +3,28 @@
 import math
 
 from gwsolve.arrays import Floats, Indices
-from gwsolve.kernels.formulas import arcs_of, conductance, span
+from gwsolve.kernels.formulas import arcs_of, conductance, donor_mass, outflow_slope, span
 from gwsolve.kernels.jit import gather_kernel
+
+
+@gather_kernel
+def stiffness(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    mass: Floats,
+    base: Floats,
+    entropy: float,
+) -> float:
+    largest = 0.0
+    for node in span(start, stop):
+        largest = max(
+            largest, outflow_slope(node, offsets, indices, weights, potential, mass, base, entropy)
+        )
+    return largest
 
 
 @gather_kernel
@@ -16,23 +36,19 @@ def flow_jacobian(
     weights: Floats | None,
     potential: Floats,
     mass: Floats,
+    base: Floats,
     entropy: float,
     diagonal: Floats,
-    coupling: Floats | None,
+    coupling: Floats,
 ) -> None:
     """The derivative of the net inflow in log p: ``−diagonal`` on nodes, ``coupling`` on arcs."""
     for node in span(start, stop):
-        total = 0.0
+        slope = outflow_slope(node, offsets, indices, weights, potential, mass, base, entropy)
+        diagonal[node] = mass[node] * slope
         for arc in arcs_of(offsets, indices, node):
-            other = indices[arc]
-            rise = potential[other] - potential[node]
-            # A light node fed by a heavy one sits above it by less than rounding shows.
-            leaves = rise > 0.0 or (rise == 0.0 and mass[node] > mass[other])
-            donor = conductance(weights, arc) * (mass[node] if leaves else mass[other])
-            total += donor * (entropy + max(rise, 0.0))
-            if coupling is not None:
-                coupling[arc] = donor * (entropy + max(-rise, 0.0))
-        diagonal[node] = total
+            rise = potential[indices[arc]] - potential[node]
+            donor = conductance(weights, arc) * donor_mass(rise, mass[node], mass[indices[arc]])
+            coupling[arc] = donor * (entropy + max(-rise, 0.0))
 
 
 @gather_kernel

@@ -5,6 +5,7 @@ with arcs from a node to itself. ``offsets`` says where each slice starts. ``wei
 that every edge has 1.
 """
 
+import math
 from collections.abc import Callable
 
 from numba import uint64
@@ -13,6 +14,9 @@ from numba.extending import register_jitable
 from gwsolve.arrays import Floats, Indices
 
 LANES = 4
+#: With entropy, masses count as at least this share of the base. Less cannot matter in any time
+#: that the flow is followed for.
+LIGHTEST = 1e-24
 
 Sums = tuple[float, float]
 Term = Callable[[Sums, float, float, Floats, int], Sums]
@@ -68,6 +72,38 @@ def arcs_of(offsets: Indices, indices: Indices, node: int) -> range:
     while stop > first and indices[stop - LANES] == node:
         stop -= LANES
     return range(first, stop, LANES)
+
+
+@formula
+def entropic_potential(height: float, ratio: float, entropy: float) -> float:
+    return height - entropy * math.log(max(ratio, LIGHTEST))
+
+
+@formula
+def donor_mass(rise: float, here: float, there: float) -> float:
+    """The mass at an edge's lower end. A light node fed by a heavy one is level with it."""
+    return here if rise > 0.0 or (rise == 0.0 and here > there) else there
+
+
+@formula
+def outflow_slope(
+    node: int,
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    mass: Floats,
+    base: Floats,
+    entropy: float,
+) -> float:
+    """How fast a node's net outflow grows with its own mass, in the flow with entropy."""
+    here, total = max(mass[node], LIGHTEST * base[node]), 0.0
+    for arc in range(offsets[node // LANES] + node % LANES, offsets[node // LANES + 1], LANES):
+        other = indices[arc]
+        rise = potential[other] - potential[node]
+        edge = conductance(weights, arc) * (other != node)
+        total += edge * donor_mass(rise, here, mass[other]) * (entropy + max(rise, 0.0))
+    return total / here
 
 
 def _gatherers(term: Term) -> tuple[Callable[..., Sums], Callable[..., tuple[Sums, ...]]]:

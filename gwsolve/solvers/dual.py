@@ -57,14 +57,18 @@ class Dual:
         potential = potential - self.passes.layout.component_maxima(potential)
         sweep = Sweep.starting(self.passes, self.base, potential, self.refinement)
         sweep.run_to(1.0)
-        mass, occupancy = self.base, np.zeros(potential.size)
-        for step, moved in zip(reversed(sweep.tape.steps), sweep.geodesic(), strict=True):
-            occupancy += step.dt / 2 * (mass + moved)
-            mass = moved
-        weights, end = self.passes.layout.cleaned(mass, self.base), sweep.point
-        return Swept(
-            potential, weights, cost_at(end), end.probe.level, end.state, np.abs(occupancy)
+        passes, end, steps = (
+            self.passes,
+            sweep.point,
+            [step.dt for step in reversed(sweep.tape.steps)],
         )
+        mass = sweep.system.base
+        occupancy = passes.combine(steps[0] / 2, mass, 0.0, mass)
+        for before, after, mass in zip(steps, [*steps[1:], 0.0], sweep.geodesic(), strict=True):
+            occupancy = passes.combine(1.0, occupancy, (before + after) / 2, mass)
+        mass, occupancy, final = map(passes.download, (mass, occupancy, end.state))
+        weights = passes.layout.cleaned(mass, self.base)
+        return Swept(potential, weights, cost_at(end), end.probe.level, final, np.abs(occupancy))
 
     def minimise(
         self, demand: Demand, potential: Floats, done: Callable[[Swept, Forecast], bool]

@@ -13,10 +13,10 @@ from gwsolve.kernels import ordered
 from gwsolve.solvers.diffusion import Diffusion
 from gwsolve.solvers.events import Event, until_event
 from gwsolve.solvers.geometric import first_time_for
-from gwsolve.solvers.measures import chi_square, l1_distance
+from gwsolve.solvers.measures import chi_square
 from gwsolve.solvers.refinement import Run, refine
 from gwsolve.solvers.stepping import Adaptive, FixedEuler, Move, Point, Probe, Scheme, until_time
-from gwsolve.solvers.sweep import Climb, lead_time
+from gwsolve.solvers.sweep import Climb, carry_uphill, lead_time
 from gwsolve.solvers.terrain import Terrain
 
 MAX_FIXED_STEPS = 10**7
@@ -33,11 +33,11 @@ class Drift:
 
     def __init__(self, terrain: Terrain) -> None:
         self.passes = terrain.passes
-        self.height = terrain.height
+        self.terrain, self.height = terrain, terrain.uploaded[0]
 
     @cached_property
     def ascending(self) -> Indices:
-        return np.argsort(self.height)
+        return np.argsort(self.terrain.height)
 
     def probe(self, state: Floats) -> Probe:
         return Probe(*self.passes.transport(self.height, state, 0.0, 1.0, state, 0.0))
@@ -46,7 +46,8 @@ class Drift:
         return self.passes.transport(self.height, state, 1 - keep, (1 - keep) * dt, anchor, keep)
 
     def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats:
-        return ordered.carry_uphill(*self.passes.arcs, self.height, self.ascending, start, dt)
+        passes, visit = self.passes, (self.terrain.height, self.ascending)
+        return passes.upload(ordered.carry_uphill(*passes.arcs, *visit, passes.download(start), dt))
 
 
 class Flow:
@@ -55,12 +56,12 @@ class Flow:
     def __init__(self, terrain: Terrain, entropy: float, step: float | None, tol: float) -> None:
         self.terrain, self.entropy, self.step, self.tol = terrain, entropy, step, tol
         self.system = Diffusion(terrain, entropy, tol) if entropy else Drift(terrain)
-        self.start = Point(self.system, 0.0, terrain.base)
+        self.start = Point(self.system, 0.0, terrain.uploaded[1])
 
     @cached_property
     def lead(self) -> float:
-        terrain = self.terrain
-        drift = lead_time(Climb(terrain.passes, terrain.base).probe(terrain.height))
+        terrain, (height, base) = self.terrain, self.terrain.uploaded
+        drift = lead_time(Climb(terrain.passes, base).probe(height))
         return 1 / (1 / drift + self.entropy * terrain.layout.mean_degree)
 
     @cached_property
@@ -71,7 +72,11 @@ class Flow:
             return Run(
                 self.terrain.softmax(self.terrain.height / self.entropy), math.inf, exact=True
             )
-        return Run(Drift(self.terrain).backward_euler(base, math.inf, base), math.inf, exact=True)
+        return Run(
+            carry_uphill(self.terrain.passes, self.terrain.height, base, math.inf),
+            math.inf,
+            exact=True,
+        )
 
     def at_time(self, time: float) -> Run:
         if self.step is not None:
@@ -89,7 +94,9 @@ class Flow:
 
         def moves(scheme: Scheme, precision: float) -> Iterator[Move]:
             def gauge(point: Point) -> float:
-                return math.sqrt(chi_square(point.state, self.terrain.base) / target)
+                return math.sqrt(
+                    self.terrain.passes.chi_square(point.state, self.start.state) / target
+                )
 
             return until_event(scheme, self.start, Event(gauge, guess, precision))
 
@@ -104,6 +111,13 @@ class Flow:
         # Fixed steps can chatter for ever, so the exact flow says when to give up.
         longest = 2 * solve(1.0).time + 10 * self.step
         return self._last(moves(self._fixed(self.step, longest), self.tol / 4), longest)
+
+    @cached_property
+    def _uploaded_limit(self) -> Floats:
+        return self.terrain.passes.upload(self.limit.weights)
+
+    def _weights(self, point: Point) -> Floats:
+        return self.terrain.cleaned(self.terrain.passes.download(point.state))
 
     def _scheme(self, refinement: float) -> Adaptive:
         return Adaptive(refinement, self.lead)
@@ -122,7 +136,7 @@ class Flow:
             point = move.end
             if point.time >= longest:
                 break
-        return Run(self.terrain.cleaned(point.state), point.time)
+        return Run(self._weights(point), point.time)
 
     def _follow(self, moves: Iterator[Move], target: float | None = None) -> Run:
         """Run to the end, or to the limit: the flow never moves away from it in L1."""
@@ -131,7 +145,7 @@ class Flow:
             point, smooth = move.end, smooth and not move.step.implicit
             if point.time < _LONG_FLOW * self.lead:
                 continue
-            gap = l1_distance(point.state, self.limit.weights)
+            gap = self.terrain.passes.l1_distance(point.state, self._uploaded_limit)
             stuck = point.time * self.entropy * self.terrain.layout.mean_degree > _LONGEST_DIFFUSION
             if gap > self.tol / 8 and not stuck:
                 continue
@@ -147,4 +161,4 @@ class Flow:
                     "the flow crosses the valleys between its peaks too slowly to be followed "
                     "this far; use a shorter time, a higher ess, or GeometricWasserstein"
                 )
-        return Run(self.terrain.cleaned(point.state), point.time, smooth=smooth)
+        return Run(self._weights(point), point.time, smooth=smooth)

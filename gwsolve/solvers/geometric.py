@@ -28,7 +28,8 @@ class ExactWorstCase:
     def __init__(self, terrain: Terrain, tol: float) -> None:
         self.terrain = terrain
         self.tol = tol
-        self.start = Point(Climb(terrain.passes, terrain.base), 0.0, terrain.height)
+        height, base = terrain.uploaded
+        self.start = Point(Climb(terrain.passes, base), 0.0, height)
 
     @cached_property
     def summit(self) -> Run:
@@ -135,6 +136,8 @@ class ExactWorstCase:
 
 def first_time_for(terrain: Terrain, target: float) -> float:
     """When χ² would reach ``target`` if the mass kept its first velocity."""
-    base = terrain.base
-    velocity, _ = terrain.passes.transport(terrain.height, base, 0.0, 1.0, base, 0.0)
-    return math.sqrt(target) / math.sqrt(inner(velocity, velocity / base))
+    height, base = terrain.uploaded
+    velocity = terrain.passes.download(
+        terrain.passes.transport(height, base, 0.0, 1.0, base, 0.0)[0]
+    )
+    return math.sqrt(target) / math.sqrt(inner(velocity, velocity / terrain.base))

@@ -39,15 +39,17 @@ class Climb:
         return Probe(slope, fastest, *sums)
 
     def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats:
-        return ordered.march(*self.passes.arcs, start, dt, False)
+        passes = self.passes
+        return passes.upload(ordered.march(*passes.arcs, passes.download(start), dt, False))
 
     def adjoint(self, step: Step, stages: list[Floats], mass: Floats) -> Floats:
         """The transpose of one step's derivative, applied to ``mass``."""
         if step.implicit:
             dt = SDIRK_DIAGONAL * step.dt
-            mass = carry_uphill(self.passes, stages[2], mass, dt)
-            carried = carry_uphill(self.passes, stages[1], mass, dt)
-            return self.passes.combine(1 - SDIRK_REACH, mass, SDIRK_REACH, carried)
+            middle, end, mass = map(self.passes.download, (*stages[1:], mass))
+            mass = carry_uphill(self.passes, end, mass, dt)
+            carried = carry_uphill(self.passes, middle, mass, dt)
+            return self.passes.upload((1 - SDIRK_REACH) * mass + SDIRK_REACH * carried)
         half, transport = step.dt / 2, self.passes.transport
         last, _ = transport(stages[3], mass, 1.0, half, mass, 0.0)
         mass, _ = transport(stages[2], last, 1 / 3, half / 3, last, 0.0)
@@ -82,7 +84,11 @@ class Sweep:
     @classmethod
     def starting(cls, passes: Passes, base: Floats, height: Floats, refinement: float) -> "Sweep":
         """One of an optimiser's many sweeps, which leaves room for the optimiser's vectors."""
-        return cls(Point(Climb(passes, base), 0.0, height), refinement, frugal=True)
+        return cls(
+            Point(Climb(passes, passes.upload(base)), 0.0, passes.upload(height)),
+            refinement,
+            frugal=True,
+        )
 
     def to_time(self, time: float) -> Iterator[Point]:
         if self.tape.steps and time != self.point.time:
@@ -106,7 +112,7 @@ class Sweep:
         mass = self.system.base
         for mass in self.geodesic():  # noqa: B007
             pass
-        return mass
+        return self.system.passes.download(mass)
 
     def geodesic(self) -> Iterator[Floats]:
         """The masses from the base to the worst case, after each backward step."""
@@ -122,9 +128,13 @@ class Sweep:
             for _ in self._follow(until_time(self.scheme, self.point, float(time))):
                 pass
             stops.add(len(self.tape.steps))
-        base, clean = self.system.base, self.system.passes.layout.cleaned
+        passes = self.system.passes
+        base, clean = passes.download(self.system.base), passes.layout.cleaned
         masses = zip(reversed(range(len(self.tape.steps))), self.geodesic(), strict=True)
-        return [base, *(clean(mass, base) for index, mass in masses if index in stops)]
+        return [
+            base,
+            *(clean(passes.download(mass), base) for index, mass in masses if index in stops),
+        ]
 
     def _follow(self, moves: Iterator[Move]) -> Iterator[Point]:
         for move in moves:

@@ -10,7 +10,7 @@ from gwsolve.arrays import Floats
 from gwsolve.graph.layout import Layout
 from gwsolve.problem import Problem
 from gwsolve.solvers.measures import relative_entropy
-from gwsolve.solvers.passes import Passes, take
+from gwsolve.solvers.passes import Passes, passes_on, take
 
 #: Heights reach about 2 to this power, so the squares of far smaller gaps do not underflow.
 _HEIGHT_EXPONENT = 200
@@ -36,11 +36,16 @@ class Terrain:
         height -= layout.component_maxima(height)
         height *= 1.0 / unit
         base = problem.base if problem.is_uniform else take(problem.base, layout.order)
-        return cls(Passes(layout), height, base, unit)
+        return cls(passes_on(problem.device, layout), height, base, unit)
 
     @property
     def layout(self) -> Layout:
         return self.passes.layout
+
+    @cached_property
+    def uploaded(self) -> tuple[Floats, Floats]:
+        """The height and the base, where the passes run."""
+        return self.passes.upload(self.height), self.passes.upload(self.base)
 
     @property
     def time_scale(self) -> float:

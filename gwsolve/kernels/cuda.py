@@ -1,0 +1,143 @@
+"""The gather passes for a GPU, from the same per-node formulas as the CPU's.
+
+Each thread strides over the nodes. A maximum is atomic. A sum is kept by each thread and added up
+in a fixed order, so answers repeat exactly.
+"""
+
+from numba import cuda
+
+from gwsolve.arrays import Floats, Indices
+from gwsolve.kernels.formulas import (
+    climb_at_node,
+    climbed,
+    entropic_potential,
+    exchange_at_node,
+    outflow_slope,
+    transported,
+)
+
+
+@cuda.jit(cache=True)
+def hamiltonian(
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    base: Floats,
+    out: Floats,
+    fastest: Floats,
+    sums: Floats,
+) -> None:
+    thread = cuda.grid(1)
+    largest = square_rate = energy = level = 0.0
+    for node in range(thread, out.size, cuda.gridsize(1)):
+        doubled, rate = climb_at_node(node, offsets, indices, weights, potential, potential)
+        out[node] = 0.5 * doubled
+        largest = max(largest, rate)
+        square_rate += base[node] * rate * rate
+        energy += base[node] * 0.5 * doubled
+        level += base[node] * potential[node]
+    sums[0, thread], sums[1, thread], sums[2, thread] = square_rate, energy, level
+    _raise_to(fastest, largest)
+
+
+@cuda.jit(cache=True)
+def climb(
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    dt: float,
+    anchor: Floats,
+    keep: float,
+    out: Floats,
+    fastest: Floats,
+) -> None:
+    largest = 0.0
+    for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        sums = climb_at_node(node, offsets, indices, weights, potential, potential)
+        out[node] = climbed(sums, potential[node], dt, anchor[node], keep)
+        largest = max(largest, sums[1])
+    _raise_to(fastest, largest)
+
+
+@cuda.jit(cache=True)
+def transport(
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    mass: Floats,
+    carry: float,
+    dt: float,
+    anchor: Floats,
+    keep: float,
+    out: Floats,
+    fastest: Floats,
+) -> None:
+    largest = 0.0
+    for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        sums = exchange_at_node(node, offsets, indices, weights, potential, mass)
+        out[node] = transported(sums, mass[node], carry, dt, anchor[node], keep)
+        largest = max(largest, sums[1])
+    _raise_to(fastest, largest)
+
+
+@cuda.jit(cache=True)
+def stiffness(
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    mass: Floats,
+    base: Floats,
+    entropy: float,
+    fastest: Floats,
+) -> None:
+    largest = 0.0
+    for node in range(cuda.grid(1), mass.size, cuda.gridsize(1)):
+        slope = outflow_slope(node, offsets, indices, weights, potential, mass, base, entropy)
+        largest = max(largest, slope)
+    _raise_to(fastest, largest)
+
+
+@cuda.jit(cache=True)
+def potential(height: Floats, mass: Floats, base: Floats, entropy: float, out: Floats) -> None:
+    for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        out[node] = entropic_potential(height[node], mass[node] / base[node], entropy)
+
+
+@cuda.jit(cache=True)
+def combine(a: float, x: Floats, b: float, y: Floats, out: Floats) -> None:
+    for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        out[node] = a * x[node] + b * y[node]
+
+
+@cuda.jit(cache=True)
+def distances(x: Floats, y: Floats, sums: Floats) -> None:
+    """Towards Σ|x − y|, and Σ(x − y)²/y over the positive y."""
+    thread = cuda.grid(1)
+    l1 = chi_square = 0.0
+    for node in range(thread, x.size, cuda.gridsize(1)):
+        gap = x[node] - y[node]
+        l1 += abs(gap)
+        chi_square += gap * gap / y[node] if y[node] > 0.0 else 0.0
+    sums[0, thread], sums[1, thread] = l1, chi_square
+
+
+@cuda.jit(cache=True)
+def fold(sums: Floats, folded: Floats) -> None:
+    """Add the threads' sums into few enough columns to send to the host."""
+    column = cuda.grid(1)
+    for row in range(sums.shape[0]):
+        total = 0.0
+        for thread in range(column, sums.shape[1], folded.shape[1]):
+            total += sums[row, thread]
+        folded[row, column] = total
+
+
+@cuda.jit(device=True)
+def _raise_to(fastest: Floats, value: float) -> None:
+    # Most threads lose to what is there already, and so never queue for the atomic.
+    if value > fastest[0]:
+        cuda.atomic.max(fastest, 0, value)
