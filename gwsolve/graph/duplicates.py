@@ -10,13 +10,15 @@ from gwsolve.arrays import Floats, Indices
 
 
 class Links(NamedTuple):
+    """``distance`` may have any shape, because flattening it is wasted on a uniform graph."""
+
     source: Indices
     target: Indices
     distance: Floats
 
     @classmethod
     def joined(cls, parts: list["Links"]) -> "Links":
-        return cls(*(np.concatenate(field) for field in zip(*parts, strict=True)))
+        return cls(*(np.concatenate(field, axis=None) for field in zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class Copies:
     def links(self, distances: Floats, neighbours: Indices, count: int) -> Links:
         """Give every row its ``count`` nearest rows, from the nearest groups of each group."""
         if self.size.size == self.rows.size:
-            source = np.repeat(self.rows, neighbours.shape[1])
-            return Links(source, neighbours.ravel(), distances.ravel())
+            source = np.repeat(self.rows.astype(np.int32), neighbours.shape[1])
+            return Links(source, neighbours.astype(np.int32).ravel(), distances)
         return Links.joined(
             [
                 self._within(count),

@@ -33,6 +33,8 @@ class Graph:
     def __init__(self, source: Any, nodes: Sequence[Hashable] | None = None) -> None:
         if isinstance(source, Graph) and nodes is None:
             self.layout = source.layout
+        elif isinstance(source, Layout):
+            self.layout = source
         else:
             self.layout = Layout.of(to_conductances(source, nodes))
 

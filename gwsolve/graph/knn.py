@@ -1,5 +1,6 @@
 """The nearest-neighbour graph of a feature matrix."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from gwsolve.graph.bridges import bridges
 from gwsolve.graph.convert import checked_csr, rows_of
 from gwsolve.graph.duplicates import Copies, Links
 from gwsolve.graph.graph import Graph
+from gwsolve.graph.layout import Layout
 from gwsolve.graph.search import MINKOWSKI_ORDERS, Search
-from gwsolve.kernels.threads import thread_count
 
 #: No Gaussian weight is lower, so that an outlier or a far cluster stays within reach.
 _GAUSSIAN_FLOOR = 1e-3
@@ -42,13 +43,14 @@ def knn_graph(
         ``"uniform"`` gives 1. ``"gaussian"`` gives ``exp(−d²/σ²)``, at least 0.001, where σ is
         the median distance to the last neighbour.
     method
-        ``"exact"``, ``"approximate"`` (NN-Descent), or ``"auto"`` for the quicker one.
+        ``"exact"``, ``"approximate"`` (NN-Descent), or ``"auto"`` for the quickest search
+        that finds 97% of the neighbours of a sample.
     connect
         Join separate clusters by short links. Without them, no weight can move between clusters.
     random_state
         Seeds NN-Descent.
     n_jobs
-        Workers for exact search. The default is all of Numba's threads.
+        Threads for the search, by default all of Numba's; or workers, under a Dask backend.
 
     Examples
     --------
@@ -62,7 +64,9 @@ def knn_graph(
     if metric == "precomputed":
         raise ValueError("metric='precomputed' is not supported; use Graph.from_distances")
     points = _checked_features(X, metric)
-    search = Search(metric, _workers(n_jobs))
+    search = Search(metric, n_jobs)
+    rows = search.nearby_order(points)
+    points = points[rows]
     copies = Copies.of(points)
     size, distinct = points.shape[0], copies.size.size
     count = min(n_neighbors, distinct - 1)
@@ -73,11 +77,11 @@ def knn_graph(
         distances, neighbours = np.empty((1, 0)), np.empty((1, 0), dtype=np.intp)
     links = copies.links(distances, neighbours, min(n_neighbors, size - 1))
     width = float(np.median(distances[:, -1])) if weights == "gaussian" and count else 0.0
-    graph = _assemble(links, size, width)
-    if connect and graph.n_components > 1:
-        component = graph.layout.component[graph.layout.position]
-        graph = _assemble(Links.joined([links, bridges(points, component, search)]), size, width)
-    return graph
+    layout = _assemble(links, size, width)
+    if connect and layout.n_components > 1:
+        links = Links.joined([links, bridges(points, layout.component[layout.position], search)])
+        layout = _assemble(links, size, width)
+    return Graph(replace(layout, order=rows.astype(np.uint32)[layout.order]))
 
 
 def _checked_features(X: Any, metric: str) -> Any:
@@ -109,22 +113,18 @@ def _directions(points: Any) -> Any:
     return normalize(points).astype(np.float32).astype(np.float64)
 
 
-def _assemble(links: Links, size: int, width: float) -> Graph:
-    conductances: Floats = np.ones(links.source.size)
-    if width:
-        conductances = np.maximum(np.exp(-((links.distance / width) ** 2)), _GAUSSIAN_FLOOR)
-    ends = (links.source.astype(np.int32), links.target.astype(np.int32))
+def _assemble(links: Links, size: int, width: float) -> Layout:
+    ends = (np.asarray(links.source, np.int32), np.asarray(links.target, np.int32))
+    if not width:
+        # Adding booleans merges repeated links, and each link with its reverse.
+        linked = sparse.csr_array((np.ones(ends[0].size, dtype=bool), ends), shape=(size, size))
+        return Layout.of(linked + linked.T)
+    conductances: Floats = np.maximum(
+        np.exp(-((links.distance.ravel() / width) ** 2)), _GAUSSIAN_FLOOR
+    )
     matrix = sparse.csr_array((conductances, ends), shape=(size, size))
-    if matrix.nnz < conductances.size:
-        # SciPy adds up repeated links.
-        matrix.data /= sparse.csr_array((np.ones(conductances.size), ends), shape=matrix.shape).data
-    return Graph(matrix)
-
-
-def _workers(n_jobs: int | None) -> int:
-    from joblib import effective_n_jobs
-
-    return thread_count() if n_jobs is None else int(effective_n_jobs(n_jobs))
+    matrix.data /= sparse.csr_array((np.ones(conductances.size), ends), shape=(size, size)).data
+    return Layout.of(matrix.maximum(matrix.T))
 
 
 def _seed(random_state: Any) -> int:

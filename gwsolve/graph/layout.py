@@ -39,7 +39,7 @@ class Layout:
     def of(cls, matrix: sparse.csr_array) -> "Layout":
         from scipy.sparse import csgraph
 
-        size = matrix.shape[0]
+        size, matrix = matrix.shape[0], matrix.astype(np.float64, copy=False)
         # On a symmetric matrix strong components are the components, and need no transpose.
         n_components, component = csgraph.connected_components(matrix, connection="strong")
         order = np.arange(size)

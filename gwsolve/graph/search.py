@@ -1,7 +1,6 @@
-"""Nearest-neighbour search, exact or by NN-Descent."""
+"""Nearest-neighbour search: exact, or the quickest way that a sample shows to be good enough."""
 
-import threading
-import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from gwsolve.arrays import Floats, Indices
+from gwsolve.graph import approximate
+from gwsolve.kernels.threads import thread_count
 
 Neighbours = tuple[Floats, Indices]
 
@@ -18,79 +19,91 @@ MINKOWSKI_ORDERS = {
     "chebyshev": np.inf,
 }
 _TREE_DIMENSIONS = 12
-#: Rows² × columns below which brute force is quicker than loading and running NN-Descent.
-_BRUTE_FORCE_WORK = 2e11
-_RECALL = 0.97
-_RECALL_SAMPLE = 400
-#: NN-Descent runs on Numba's threading layer, which may abort on concurrent calls.
-_descent_lock = threading.Lock()
+#: Below this many rows an exact search takes next to no time.
+_EXACT_ROWS = 10_000
+#: Rows² × columns below which trying every pair is quicker than loading and running NN-Descent.
+_ALL_PAIRS_WORK = 4e12
+_RECALL, _RECALL_SAMPLE = 0.97, 400
 
 
 @dataclass(frozen=True)
 class Search:
     metric: str
-    workers: int
+    n_jobs: int | None
+
+    def nearby_order(self, points: Any) -> Indices:
+        """An order of the rows in which neighbours are close in memory, where one is cheap."""
+        if not self._suits_tree(points) or len(points) < _EXACT_ROWS:
+            return np.arange(points.shape[0])
+        from scipy.spatial import KDTree
+
+        return KDTree(points, leafsize=128, balanced_tree=False, compact_nodes=False).indices
 
     def nearest(self, points: Any, queries: Any, count: int) -> Neighbours:
-        """The exact ``count`` nearest points to each query, nearest first."""
-        if self._suits_tree(points):
-            from scipy.spatial import KDTree
+        """The ``count`` nearest points to each query, nearest first."""
+        from joblib import Parallel, delayed, effective_n_jobs
 
-            tree = KDTree(points, leafsize=24, balanced_tree=False)
-            # Queries in the tree's own order revisit the same leaves while they are cached.
-            visit = tree.indices if queries is points else np.arange(len(queries))
-            found = tree.query(
-                queries[visit],
-                np.arange(1, count + 1),
-                p=MINKOWSKI_ORDERS[self.metric],
-                workers=self.workers,
-            )
-            restore = np.empty_like(visit)
-            restore[visit] = np.arange(visit.size)
-            return found[0][restore], found[1][restore]
-        from sklearn.neighbors import NearestNeighbors
-
-        index = NearestNeighbors(algorithm="brute", metric=self.metric, n_jobs=self.workers)
-        return index.fit(points).kneighbors(queries, count)
+        if not _is_on_cluster() or queries.shape[0] < _EXACT_ROWS:
+            workers = thread_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+            return self._query(points, queries, count, workers)
+        # One task a worker, so that each is sent the points, and indexes them, once.
+        shares = np.array_split(np.arange(queries.shape[0]), effective_n_jobs(self.n_jobs or -1))
+        tasks = (delayed(self._query)(points, queries[rows], count, 1) for rows in shares)
+        distances, indices = zip(*Parallel(self.n_jobs or -1, batch_size=1)(tasks), strict=True)
+        return np.vstack(distances), np.vstack(indices)
 
     def neighbours(self, points: Any, count: int, method: str, seed: int) -> Neighbours:
         """Each point's ``count`` nearest other points."""
-        if method == "approximate" or (method == "auto" and self._suits_descent(points)):
-            found = self._descend(points, count, seed)
-            if found is not None:
-                return found
-        return _without_self(self.nearest(points, points, count + 1), np.arange(points.shape[0]))
+        size, truth = points.shape[0], None
+        sample = np.random.default_rng(seed).choice(size, min(size, _RECALL_SAMPLE), replace=False)
+        for found in self._attempts(points, count, method, seed):
+            distances, indices = self._repaired(points, *found)
+            if truth is None:
+                truth = _without_self(self.nearest(points, points[sample], count + 1), sample)[1]
+            recall = (indices[sample][:, :, None] == truth[:, None, :]).any(axis=2).mean()
+            if recall >= _RECALL:
+                return distances, indices
+        return _without_self(self.nearest(points, points, count + 1), np.arange(size))
+
+    def _attempts(self, points: Any, count: int, method: str, seed: int) -> Iterator[Neighbours]:
+        (size, columns), everyone = points.shape, np.arange(points.shape[0])
+        is_tuned = method == "auto" and size >= _EXACT_ROWS and self.metric in MINKOWSKI_ORDERS
+        is_tuned = is_tuned and not (
+            self._suits_tree(points) or sparse.issparse(points) or _is_on_cluster()
+        )
+        # Choosing the nearest costs about as much as 30 more columns.
+        if method == "approximate" or (is_tuned and size**2 * (columns + 30) > _ALL_PAIRS_WORK):
+            for width in (count + 10, 3 * count + 30):
+                if width < size and (
+                    found := approximate.nn_descent(points, width, self.metric, seed)
+                ):
+                    distances, indices = _without_self(found, everyone)
+                    yield distances[:, :count], indices[:, :count]
+        if is_tuned and MINKOWSKI_ORDERS[self.metric] == 2:
+            yield approximate.single_precision(points, count)
+
+    def _query(self, points: Any, queries: Any, count: int, workers: int) -> Neighbours:
+        if self._suits_tree(points):
+            from scipy.spatial import KDTree
+
+            tree = KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
+            order = MINKOWSKI_ORDERS[self.metric]
+            distances, indices = tree.query(
+                queries, np.arange(1, count + 1), p=order, workers=workers
+            )
+            return distances, indices
+        from sklearn.neighbors import NearestNeighbors
+
+        index = NearestNeighbors(algorithm="brute", metric=self.metric, n_jobs=workers)
+        distances, indices = index.fit(points).kneighbors(queries, count)
+        return distances, indices
 
     def _suits_tree(self, points: Any) -> bool:
         low_dimensional = points.shape[1] <= _TREE_DIMENSIONS
         return low_dimensional and self.metric in MINKOWSKI_ORDERS and not sparse.issparse(points)
 
-    def _suits_descent(self, points: Any) -> bool:
-        rows, columns = points.shape
-        if self._suits_tree(points) or sparse.issparse(points):
-            return False
-        # Choosing the nearest costs about as much as 30 more columns.
-        return rows**2 * (columns + 30) > _BRUTE_FORCE_WORK and self.metric in MINKOWSKI_ORDERS
-
-    def _descend(self, points: Any, count: int, seed: int) -> Neighbours | None:
-        """NN-Descent, widened until a sample shows the recall. ``None`` if it never does."""
-        size = points.shape[0]
-        sample = np.random.default_rng(seed).permutation(size)[:_RECALL_SAMPLE]
-        reach = _without_self(self.nearest(points, points[sample], count + 1), sample)[0][:, -1:]
-        for width in (count + 10, 2 * count + 25, 4 * count + 50):
-            if width >= size:
-                break
-            found = _without_self(nn_descent(points, width, self.metric, seed), np.arange(size))
-            distances, indices = self._repaired(points, found[0][:, :count], found[1][:, :count])
-            recall = np.mean(distances[sample] <= reach * (1 + 1e-5))
-            if recall >= _RECALL:
-                return distances, indices
-            if recall < 0.5:
-                break
-        return None
-
     def _repaired(self, points: Any, distances: Floats, indices: Indices) -> Neighbours:
-        """Search again, exactly, for the rows where NN-Descent left a gap or a repeat."""
+        """Search again, exactly, for the rows that have a gap, a repeat or themselves."""
         ranked = np.sort(indices, axis=1)
         broken = (ranked[:, 0] < 0) | (np.diff(ranked, axis=1) == 0).any(axis=1)
         rows = np.flatnonzero(broken | (indices == np.arange(len(indices))[:, None]).any(axis=1))
@@ -100,25 +113,19 @@ class Search:
         return distances, indices
 
 
-def nn_descent(points: Any, count: int, metric: str, seed: int) -> Neighbours:
-    from pynndescent import NNDescent
+def _is_on_cluster() -> bool:
+    """Whether joblib has been given a backend from outside itself, such as Dask's."""
+    from joblib.parallel import get_active_backend
 
-    if sparse.issparse(points):
-        points = sparse.csr_matrix(points)
-    with _descent_lock, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Failed to correctly find")
-        # One thread, because its answer changes with the number of threads.
-        index = NNDescent(points, metric=metric, n_neighbors=count, random_state=seed, n_jobs=1)
-        indices, distances = index.neighbor_graph
-    return distances.astype(np.float64), indices
+    return type(get_active_backend()[0]).__module__ != "joblib._parallel_backends"
 
 
 def _without_self(found: Neighbours, rows: Indices) -> Neighbours:
     """Drop each row's own index, or its furthest neighbour where ties pushed that out."""
     distances, indices = found
-    own = indices == rows[:, None]
-    if own[:, 0].all():
+    if (indices[:, 0] == rows).all():
         return distances[:, 1:], indices[:, 1:]
+    own = indices == rows[:, None]
     dropped = np.where(own.any(axis=1), own.argmax(axis=1), own.shape[1] - 1)
     keep = np.arange(own.shape[1]) != dropped[:, None]
     return distances[keep].reshape(rows.size, -1), indices[keep].reshape(rows.size, -1)

@@ -12,6 +12,7 @@ from gwsolve.kernels.formulas import (
     transported,
 )
 from gwsolve.kernels.jit import gather_kernel
+from gwsolve.kernels.threads import CHUNK
 
 
 @gather_kernel
@@ -27,6 +28,7 @@ def hamiltonian(
 ) -> tuple[float, float, float, float]:
     """out = H(φ). Returns the largest rate, then ⟨q, rate²⟩, ⟨q, H⟩ and ⟨q, φ⟩."""
     fastest = square_rate = energy = level = 0.0
+    _warm(start, stop, offsets, indices, potential, out)
     for first in range(max(start, 0), stop, LANES):
         lanes = climb_at_slice(first, offsets, indices, weights, potential, potential)
         for lane in range(LANES):
@@ -56,6 +58,7 @@ def climb(
 ) -> float:
     """out = keep·anchor + (1 − keep)·(φ + dt·H(φ)). Returns the largest rate."""
     fastest = 0.0
+    _warm(start, stop, offsets, indices, potential, out)
     for first in range(max(start, 0), stop, LANES):
         lanes = climb_at_slice(first, offsets, indices, weights, potential, potential)
         for lane in range(LANES):
@@ -83,6 +86,8 @@ def transport(
 ) -> float:
     """out = keep·anchor + carry·p + dt·(net inflow of p, uphill). Returns the largest rate."""
     fastest = 0.0
+    _warm(start, stop, offsets, indices, mass, out)
+    _warm(start, stop, offsets, indices, potential, out)
     for first in range(max(start, 0), stop, LANES):
         lanes = exchange_at_slice(first, offsets, indices, weights, potential, mass)
         for lane in range(LANES):
@@ -106,6 +111,8 @@ def upwind_laplacian(
     out: Floats,
 ) -> None:
     """out_i = Σ w·m·(x_i − x_j), where m is the mobility of the edge's lower end."""
+    for values in (potential, mobility, vector):
+        _warm(start, stop, offsets, indices, values, out)
     for node in span(start, stop):
         total = 0.0
         for arc in arcs_of(offsets, indices, node):
@@ -159,3 +166,20 @@ def _donor(potential: Floats, mobility: Floats, node: int, other: int) -> float:
     here, there = mobility[node], mobility[other]
     lower = here if potential[node] < potential[other] else there
     return min(here, there) if potential[node] == potential[other] else lower
+
+
+@gather_kernel
+def _warm(
+    start: int, stop: int, offsets: Indices, indices: Indices, values: Floats, out: Floats
+) -> None:
+    """Read a chunk's neighbourhood once in order, which beats missing the cache at random."""
+    if values.size <= CHUNK:
+        return
+    # Nodes are in breadth-first order, so the last ones show how far ahead the chunk reads.
+    reach, total = stop, 0.0
+    for arc in range(offsets[max(stop - 256, 0) // LANES], offsets[stop // LANES]):
+        reach = max(reach, indices[arc])
+    for node in range(max(start, 0), min(reach, stop + 3 * CHUNK), 8):
+        total += values[node]
+    # The pass overwrites this. Without a use, the compiler would drop the reads.
+    out[start] = total

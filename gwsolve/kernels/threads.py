@@ -5,6 +5,7 @@ the thread count. Here the chunks depend on the size alone, and results come bac
 """
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -35,15 +36,25 @@ def over_chunks(kernel: Callable[..., Result], size: int, *arguments: Any) -> li
     if size <= CHUNK:
         return [kernel(0, size, *arguments)]
     starts = range(0, size, CHUNK)
-    pending = iter(starts)
+    count = min(thread_count(), len(starts))
+    # Neighbouring chunks read the same nodes, so each thread keeps to a stretch of its own.
+    stretches = [
+        deque(starts[len(starts) * i // count : len(starts) * (i + 1) // count])
+        for i in range(count)
+    ]
     results: dict[int, Result] = {}
 
-    def work() -> None:
-        for start in pending:
-            results[start] = kernel(start, min(start + CHUNK, size), *arguments)
+    def work(own: int) -> None:
+        for take in (stretches[own].popleft, *(stretch.pop for stretch in stretches)):
+            while True:
+                try:
+                    start = take()
+                except IndexError:
+                    break
+                results[start] = kernel(start, min(start + CHUNK, size), *arguments)
 
-    helpers = [_pool().submit(work) for _ in range(min(thread_count(), len(starts)) - 1)]
-    work()
+    helpers = [_pool().submit(work, own) for own in range(1, count)]
+    work(0)
     for helper in helpers:
         # A helper still queued behind another caller's work has nothing left to do.
         if not helper.cancel():

@@ -43,6 +43,8 @@ class Forecast(NamedTuple):
     weights: float
     cost: float
     gain: float
+    #: The potential after that step, which is the place to resume from.
+    potential: Floats
 
 
 class Dual:
@@ -87,6 +89,7 @@ class Dual:
                 model.error(shortfall),
                 2 * inner(swept.potential, change),
                 inner(step, shortfall),
+                swept.potential + step,
             )
             if done(swept, forecast) or np.abs(shortfall).sum() <= _ROUNDING:
                 return swept, forecast

@@ -112,7 +112,7 @@ class EntropicWorstCase:
         time, slope = min(guess, self.mild_time, self._saturating_time(guess)), 1.5
 
         def slack(swept: Swept, forecast: Forecast) -> float:
-            return min(abs(gauge(swept, forecast) - 1) / 20, _ROUGH)
+            return min(abs(gauge(swept, forecast) - 1) / 10, _ROUGH)
 
         def evaluate(time: float) -> Trial[Run]:
             run = self._reach(time, slack)
@@ -178,9 +178,9 @@ class EntropicWorstCase:
         """Follow the last solution's tangent to a new time."""
         if self.latest is None:
             return time * self.terrain.height
-        last, swept, _ = self.latest
+        last, swept, forecast = self.latest
         if time == last or time <= self.mild_time:
-            return time / last * swept.potential
+            return time / last * (forecast.potential if time <= self.mild_time else swept.potential)
         curvature = swept.weights / (self.entropy * time)
         model = Network.around(self.terrain.passes, swept, swept.weights, curvature)
         # The wanted weights are exponential in the result, so it needs that many more digits.

@@ -152,14 +152,22 @@ def take_step(
         ahead = system.passes.combine(1 - SDIRK_REACH, start, SDIRK_REACH, first)
         end = system.backward_euler(ahead, dt, first)
         return ([], None) if end is None else ([start, first, end], end)
-    half = step.dt / 2
-    stages = [start, system.passes.combine(1.0, start, half, point.probe.slope)]
-    for keep in (0.0, 2 / 3, 0.0):
-        state, fastest = system.euler(stages[-1], half, start, keep)
+    stages = []
+    for state, fastest in explicit_stages(point, step.dt):
         if not step.dt * fastest <= courant:
             return [], None
         stages.append(state)
     return stages[:-1], stages[-1]
+
+
+def explicit_stages(point: Point, dt: float) -> Iterator[tuple[Floats, float]]:
+    """The start, three stages and the end, each with any new rate that it had to check."""
+    system, start = point.system, point.state
+    yield start, 0.0
+    yield (state := system.passes.combine(1.0, start, dt / 2, point.probe.slope)), 0.0
+    for keep in (0.0, 2 / 3, 0.0):
+        state, fastest = system.euler(state, dt / 2, start if keep else state, keep)
+        yield state, fastest
 
 
 def until_time(scheme: Scheme, point: Point, end: float) -> Iterator[Move]:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 from gwsolve.arrays import Floats
-from gwsolve.solvers.stepping import Move, Point, Step, take_step
+from gwsolve.solvers.stepping import Move, Point, Step, explicit_stages, take_step
 
 #: Vectors kept while sweeping forward, and again while replaying. A frugal tape keeps half.
 _VECTORS = 20
@@ -69,7 +70,13 @@ class Tape:
                 continue
             held.pop()
             stop = index
-            yield self.steps[index], self.stages.get(index) or self._retake(index, state)[0]
+            yield self.steps[index], self.stages.get(index) or self._stages(index, state)
+
+    def _stages(self, index: int, state: Floats) -> list[Floats]:
+        if self.steps[index].implicit:
+            return self._retake(index, state)[0]
+        stages = explicit_stages(Point(self.system, self.times[index], state), self.steps[index].dt)
+        return [stage for stage, _ in islice(stages, 4)]
 
     def _retake(self, index: int, state: Floats) -> tuple[list[Floats], Floats]:
         stages, end = take_step(Point(self.system, self.times[index], state), self.steps[index])

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import gwsolve as gw
-from gwsolve.graph import search
+from gwsolve.graph import approximate, search
 
 
 def degrees(graph):
@@ -38,13 +38,21 @@ def test_nn_descent_reaches_the_recall():
     assert recall(gw.knn_graph(points, method="approximate"), points, 10) >= 0.95
 
 
+@pytest.mark.parametrize(("dimensions", "offset"), [(3, 0), (8, 0), (20, 0), (20, 1e5)])
+def test_the_quick_searches_reach_the_recall(dimensions, offset):
+    # Two far clusters leave single precision too few digits, so that search must be passed over.
+    points = np.random.default_rng(0).normal(size=(10_500, dimensions))
+    points[::2] += offset
+    assert recall(gw.knn_graph(points), points, 10) >= 0.96
+
+
 def test_gaps_and_repeats_from_an_approximate_search_are_repaired(monkeypatch):
     def faulty(points, count, metric, seed):
         distances, indices = search.Search(metric, 1).nearest(points, points, count)
         indices[3, 2:], indices[7, 2] = -1, indices[7, 1]
         return distances, indices
 
-    monkeypatch.setattr(search, "nn_descent", faulty)
+    monkeypatch.setattr(approximate, "nn_descent", faulty)
     points = np.random.default_rng(0).normal(size=(200, 2))
     found = gw.knn_graph(points, 4, method="approximate")
     assert (found.to_scipy() != gw.knn_graph(points, 4, method="exact").to_scipy()).nnz == 0
