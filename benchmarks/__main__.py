@@ -3,7 +3,7 @@
 import argparse
 from importlib import import_module
 
-SECTIONS = ("core", "rules", "geometry", "training", "robust")
+SECTIONS = ("core", "inputs", "rules", "geometry", "graphs", "training", "robust", "processes")
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,10 +80,10 @@ class Instance:
         return Row(case, self.size, seconds, f"{number(seconds / product)} products", goal)
 
 
-@lru_cache(maxsize=3)
-def cloud(size: int, dimensions: int = 3) -> Instance:
+@cache
+def cloud(size: int) -> Instance:
     """Gaussian points with ten neighbours each, and smooth losses plus noise."""
     rng = np.random.default_rng(1)
-    points = rng.normal(size=(size, dimensions))
+    points = rng.normal(size=(size, 3))
     losses = np.sin(2 * points[:, 0]) + points[:, 1] ** 2 / 2 + 0.3 * rng.normal(size=size)
     return Instance(gw.knn_graph(points), losses)

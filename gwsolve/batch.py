@@ -1,5 +1,6 @@
 """Many loss vectors on the same samples."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,7 @@ from gwsolve.arrays import Floats, as_floats, require_choice, require_finite
 from gwsolve.kernels.threads import CHUNK
 from gwsolve.reweighting import SOLVERS, Reweighting, Samples
 from gwsolve.rules.base import Rule
-
-#: Enough batches to balance the load, and few enough that the graph is seldom sent.
-_BATCHES_A_WORKER = 2
+from gwsolve.workers import run_all
 
 
 def reweight_many(
@@ -30,7 +29,7 @@ def reweight_many(
     >>> [result.risk for result in reweight_many([[0, 1], [4, 2]], CVaR(alpha=0.5))]
     [1.0, 4.0]
     """
-    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib import effective_n_jobs
 
     require_choice(solver, "solver", SOLVERS)
     losses = as_floats(losses_2d, "losses_2d")
@@ -41,11 +40,15 @@ def reweight_many(
         )
     require_finite(losses, "losses_2d")
     samples = Samples.of(losses.shape[1], rule, graph, base_weights)
-    batches = np.array_split(losses, _BATCHES_A_WORKER * effective_n_jobs(n_jobs))
+    # One batch a worker, so that each is sent the graph once.
+    batches = np.array_split(losses, effective_n_jobs(n_jobs))
+    tasks = (
+        partial(_reweight_rows, rows, samples, rule, solver, tol, device)
+        for rows in batches
+        if len(rows)
+    )
     # Large solves spend their time in kernels that release the GIL.
-    parallel = Parallel(n_jobs, prefer="threads" if samples.size > CHUNK else None, batch_size=1)
-    task = delayed(_reweight_rows)
-    done = parallel(task(rows, samples, rule, solver, tol, device) for rows in batches if len(rows))
+    done = run_all(tasks, n_jobs, prefer="threads" if samples.size > CHUNK else None)
     return [result for results in done for result in results]
 
 

@@ -47,16 +47,44 @@ def test_the_answer_is_the_same_on_any_number_of_threads():
     assert python(code, **threads[0]) == python(code, **threads[1])
 
 
-def test_threads_and_forks_share_one_graph():
+@pytest.mark.parametrize("layer", ["workqueue", "default"])
+def test_threads_and_forks_share_one_graph(layer):
     code = """
-import multiprocessing
+import multiprocessing, numba
+numba.njit(lambda x: x.sum(), parallel=True)(losses)
 from concurrent.futures import ThreadPoolExecutor
 print(*ThreadPoolExecutor(3).map(digest, range(3)))
 with multiprocessing.get_context("fork").Pool(2) as pool:
     print(*pool.map(digest, range(2)))
 """
-    digests = python(SETUP + code, NUMBA_NUM_THREADS="2", NUMBA_THREADING_LAYER="workqueue")
+    digests = python(SETUP + code, NUMBA_NUM_THREADS="2", NUMBA_THREADING_LAYER=layer)
     assert digests == digests[:1] * 5
+
+
+def test_nn_descent_in_threads_and_after_a_fork():
+    code = """
+import multiprocessing, numpy as np, gwsolve as gw
+from concurrent.futures import ThreadPoolExecutor
+def components(_):
+    points = np.random.default_rng(0).normal(size=(500, 25))
+    return gw.knn_graph(points, method="approximate").n_components
+print(*ThreadPoolExecutor(2).map(components, range(2)))
+print(*multiprocessing.get_context("fork").Pool(1).map_async(components, [0]).get(60))
+"""
+    assert python(code) == ["1"] * 3
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_data_loader_workers(start):
+    pytest.importorskip("torch")
+    code = f"""
+import functools, torch
+solve = functools.partial(gw.reweight, rule=gw.GeometricWasserstein(ess=0.8), graph=graph)
+here = solve(losses).risk
+options = dict(batch_size=None, num_workers=1, collate_fn=solve, multiprocessing_context={start!r})
+print(*(result.risk == here for result in torch.utils.data.DataLoader([losses] * 2, **options)))
+"""
+    assert python(SETUP + code) == ["True"] * 2
 
 
 def test_ctrl_c_stops_a_long_solve():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 from gwsolve.arrays import Floats, Indices
 from gwsolve.graph import approximate
 from gwsolve.kernels.threads import thread_count
+from gwsolve.workers import is_on_cluster, run_all
 
 Neighbours = tuple[Floats, Indices]
 
@@ -41,15 +43,15 @@ class Search:
 
     def nearest(self, points: Any, queries: Any, count: int) -> Neighbours:
         """The ``count`` nearest points to each query, nearest first."""
-        from joblib import Parallel, delayed, effective_n_jobs
+        from joblib import effective_n_jobs
 
-        if not _is_on_cluster() or queries.shape[0] < _EXACT_ROWS:
+        if not is_on_cluster() or queries.shape[0] < _EXACT_ROWS:
             workers = thread_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
             return self._query(points, queries, count, workers)
         # One task a worker, so that each is sent the points, and indexes them, once.
         shares = np.array_split(np.arange(queries.shape[0]), effective_n_jobs(self.n_jobs or -1))
-        tasks = (delayed(self._query)(points, queries[rows], count, 1) for rows in shares)
-        distances, indices = zip(*Parallel(self.n_jobs or -1, batch_size=1)(tasks), strict=True)
+        tasks = (partial(self._query, points, queries[rows], count, 1) for rows in shares)
+        distances, indices = zip(*run_all(tasks, self.n_jobs or -1), strict=True)
         return np.vstack(distances), np.vstack(indices)
 
     def neighbours(self, points: Any, count: int, method: str, seed: int) -> Neighbours:
@@ -69,7 +71,7 @@ class Search:
         (size, columns), everyone = points.shape, np.arange(points.shape[0])
         is_tuned = method == "auto" and size >= _EXACT_ROWS and self.metric in MINKOWSKI_ORDERS
         is_tuned = is_tuned and not (
-            self._suits_tree(points) or sparse.issparse(points) or _is_on_cluster()
+            self._suits_tree(points) or sparse.issparse(points) or is_on_cluster()
         )
         # Choosing the nearest costs about as much as 30 more columns.
         if method == "approximate" or (is_tuned and size**2 * (columns + 30) > _ALL_PAIRS_WORK):
@@ -111,13 +113,6 @@ class Search:
             exact = self.nearest(points, points[rows], indices.shape[1] + 1)
             distances[rows], indices[rows] = _without_self(exact, rows)
         return distances, indices
-
-
-def _is_on_cluster() -> bool:
-    """Whether joblib has been given a backend from outside itself, such as Dask's."""
-    from joblib.parallel import get_active_backend
-
-    return type(get_active_backend()[0]).__module__ != "joblib._parallel_backends"
 
 
 def _without_self(found: Neighbours, rows: Indices) -> Neighbours:

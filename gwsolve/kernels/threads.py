@@ -19,7 +19,7 @@ CHUNK = 1 << 15
 
 
 def thread_count() -> int:
-    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    return int(numba.config.NUMBA_NUM_THREADS)
 
 
 @cache

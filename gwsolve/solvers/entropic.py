@@ -1,7 +1,8 @@
 """The exact worst case in a geometric Wasserstein ball, with entropy β > 0.
 
 At time τ its weights are the sweep's for u = τ·(ℓ − β·log(p/q)). That is a mild correction while
-β·τ·degree is small, so longer times are reached by continuation from there.
+β·τ·degree is small, which `FixedPoint` handles. Otherwise the dual problem is minimised, and
+longer times are reached by continuation.
 """
 
 import math
@@ -13,6 +14,7 @@ import numpy as np
 
 from gwsolve.arrays import Floats
 from gwsolve.solvers.dual import Dual, Forecast
+from gwsolve.solvers.fixed_point import MILD, FixedPoint, Gauge, NotMildError
 from gwsolve.solvers.geometric import ExactWorstCase, first_time_for
 from gwsolve.solvers.measures import chi_square, l1_distance, log_ratio
 from gwsolve.solvers.network import Network, Swept
@@ -21,8 +23,6 @@ from gwsolve.solvers.strength import Crossing, Trial
 from gwsolve.solvers.terrain import Terrain
 from gwsolve.solvers.transport import squared_distance
 
-#: β·τ·degree up to which u = τ·ℓ is a good start.
-_MILD = 4.0
 #: The factor between times during continuation, and the accuracy asked on the way.
 _CONTINUATION, _ROUGH = 6.0, 0.1
 
@@ -72,7 +72,9 @@ class EntropicWorstCase:
     def __init__(self, terrain: Terrain, entropy: float, tol: float) -> None:
         self.terrain, self.entropy, self.tol = terrain, entropy, tol
         self.dual = Dual(terrain.passes, terrain.base)
-        self.mild_time = _MILD / (entropy * terrain.layout.mean_degree)
+        self.mild_time = MILD / (entropy * terrain.layout.mean_degree)
+        #: Before this time the entropy moves the weights by far less than tol.
+        self.faint_time = 1e-4 * tol * self.mild_time
         self.latest: tuple[float, Swept, Forecast] | None = None
 
     @cached_property
@@ -85,28 +87,54 @@ class EntropicWorstCase:
         return ExactWorstCase(self.terrain, self.tol)
 
     def at_time(self, time: float) -> Run:
+        if time < self.faint_time:
+            return self.plain.at_time(time)
+
         def solve(refinement: float) -> Run:
             self.dual.refinement = refinement
             run = self._reach(time, lambda *_: 0.0)
             return run if run.time == time else replace(self._unbounded(), time=time)
 
-        return refine(solve, self.tol, self.terrain.base.size)
+        return self._if_mild(time, None) or refine(solve, self.tol, self.terrain.base.size)
 
     def at_cost(self, cost: float) -> Run:
         def gauge(swept: Swept, forecast: Forecast) -> float:
             return max(swept.cost + forecast.cost, swept.cost / 2) / cost
 
         guess = self.plain.linear_time(cost)
+        if guess < self.faint_time and (run := self.plain.at_cost(cost)).time < self.faint_time:
+            return run
         if guess < self.mild_time:
             guess = self.plain.rough_time(cost)
-        run = self._search(gauge, guess)
+        run = self._if_mild(guess, lambda run: run.cost / cost) or self._search(gauge, guess)
         return run if run.time == math.inf else replace(run, cost=cost)
 
     def at_chi_square(self, target: float) -> Run:
         def gauge(swept: Swept, forecast: Forecast) -> float:
             return chi_square(swept.weights, self.terrain.base) / target
 
-        return self._search(gauge, first_time_for(self.terrain, target))
+        guess, base = first_time_for(self.terrain, target), self.terrain.base
+        if (
+            guess < self.faint_time
+            and (run := self.plain.at_chi_square(target)).time < self.faint_time
+        ):
+            return run
+        # Past an ess of a quarter it may have dipped and risen again, which only a scan can tell.
+        mild = (
+            self._if_mild(guess, lambda run: chi_square(run.weights, base) / target)
+            if target <= 3
+            else None
+        )
+        return mild or self._search(gauge, guess)
+
+    def _if_mild(self, time: float, gauge: Gauge | None) -> Run | None:
+        if time > self.mild_time or self._saturating_time(time) < time:
+            return None
+        try:
+            solver = FixedPoint(self.terrain, self.entropy, time, gauge, self.tol)
+            return refine(solver.solve, self.tol, self.terrain.base.size)
+        except NotMildError:
+            return None
 
     def _search(self, gauge: Callable[[Swept, Forecast], float], guess: float) -> Run:
         time, slope = min(guess, self.mild_time, self._saturating_time(guess)), 1.5

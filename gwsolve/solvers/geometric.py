@@ -13,7 +13,7 @@ from gwsolve.solvers.measures import chi_square, inner
 from gwsolve.solvers.refinement import Run, refine
 from gwsolve.solvers.stepping import Point
 from gwsolve.solvers.strength import Crossing, Trial
-from gwsolve.solvers.sweep import Climb, Sweep, carry_uphill, cost_at, lead_time
+from gwsolve.solvers.sweep import Climb, Sweep, carry_uphill, lead_time
 from gwsolve.solvers.terrain import Terrain
 
 #: A sweep this many lead times long costs more than checking for saturation first.
@@ -63,7 +63,7 @@ class ExactWorstCase:
         def solve(refinement: float) -> Run:
             sweep = Sweep(self.start, refinement)
             self._saturates(sweep.to_time(time))
-            return replace(self.finished(sweep), time=time)
+            return replace(sweep.result(), time=time)
 
         return self._refine(solve)
 
@@ -79,10 +79,8 @@ class ExactWorstCase:
             saturated = self._saturates(sweep.to_cost(cost, self.tol / 2 / refinement, hint))
             hint = sweep.point.time
             if saturated:
-                return (
-                    self.summit if self.summit.cost <= cost * (1 + 1e-12) else self.finished(sweep)
-                )
-            return replace(self.finished(sweep), cost=cost)
+                return self.summit if self.summit.cost <= cost * (1 + 1e-12) else sweep.result()
+            return replace(sweep.result(), cost=cost)
 
         return self._refine(solve)
 
@@ -96,7 +94,7 @@ class ExactWorstCase:
 
             def evaluate(time: float) -> Trial[Run]:
                 self._saturates(sweep.to_time(time))
-                run = self.finished(sweep)
+                run = sweep.result()
                 left = run.weights.sum(where=terrain.height < 0)
                 return Trial(
                     chi_square(run.weights, terrain.base) / target, run, left < self.tol / 8
@@ -118,12 +116,7 @@ class ExactWorstCase:
         sweep = Sweep(self.start, end.refinement)
         for fraction in fractions:
             sweep.run_to(float(fraction * end.time))
-            yield replace(self.finished(sweep), error=end.error)
-
-    def finished(self, sweep: Sweep) -> Run:
-        smooth = not any(step.implicit for step in sweep.tape.steps)
-        weights = self.terrain.cleaned(sweep.weights())
-        return Run(weights, sweep.point.time, cost_at(sweep.point), smooth=smooth)
+            yield replace(sweep.result(), error=end.error)
 
     def _refine(self, solve: Callable[[float], Run]) -> Run:
         lopsided = self.start.probe.fastest * lead_time(self.start.probe) > _LOPSIDED

@@ -18,7 +18,7 @@ _LARGE = 5000
 class Run:
     """One solve, in a terrain's order and units. An ``exact`` one took no steps.
 
-    A ``smooth`` one took explicit steps only, without entropy, and is at least second order.
+    A ``smooth`` one is at least second order: it had no implicit steps, and no flow's entropy.
     """
 
     weights: Floats

@@ -11,6 +11,7 @@ from gwsolve.arrays import Floats
 from gwsolve.kernels import ordered
 from gwsolve.solvers.events import Event, until_event
 from gwsolve.solvers.passes import Passes
+from gwsolve.solvers.refinement import Run
 from gwsolve.solvers.stepping import (
     SDIRK_DIAGONAL,
     SDIRK_REACH,
@@ -108,11 +109,15 @@ class Sweep:
         for _ in self.to_time(time):
             pass
 
-    def weights(self) -> Floats:
-        mass = self.system.base
+    def result(self) -> Run:
+        passes, mass = self.system.passes, self.system.base
         for mass in self.geodesic():  # noqa: B007
             pass
-        return self.system.passes.download(mass)
+        weights = passes.download(mass)
+        if weights.min() < 0:
+            weights = passes.layout.cleaned(weights, passes.download(self.system.base))
+        smooth = not any(step.implicit for step in self.tape.steps)
+        return Run(weights, self.point.time, cost_at(self.point), smooth=smooth)
 
     def geodesic(self) -> Iterator[Floats]:
         """The masses from the base to the worst case, after each backward step."""

@@ -5,6 +5,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
 import gwsolve as gw
+from gwsolve.stress.regions import capped
 from validation.datasets import from_files
 from validation.planting import noise, overlap, two_conditions, with_irrelevant_columns
 from validation.report import Report, run_alone
@@ -28,7 +29,8 @@ def check(report: Report) -> None:
             frame, planted = with_irrelevant_columns(data.frame, rng), losses * (1 + 3 * mask)
             regions = gw.stress_test(planted, frame).regions
             ours = overlap(regions[0].mask, mask) if regions else 0.0
-            overlaps.append([ours, overlap(plain_tree(frame, planted), mask)])
+            trees = (plain_tree(frame, given) for given in (planted, capped(planted)))
+            overlaps.append([ours, *(overlap(tree, mask) for tree in trees)])
             alarms += bool(gw.stress_test(losses, frame).regions)
         means, hits = np.mean(overlaps, axis=0), np.mean(np.array(overlaps) >= 0.7, axis=0)
         rows.append((data.name, *means, *hits, alarms / runs))
@@ -38,7 +40,19 @@ def check(report: Report) -> None:
         report.claim(
             f"{data.name}: noise gives a region in {alarms} of {runs} runs", alarms <= 0.05 * runs
         )
-    report.table(["data", "mean overlap", "tree's", "runs ≥ 0.7", "tree's", "false alarms"], rows)
+    report.table(
+        [
+            "data",
+            "mean overlap",
+            "tree",
+            "capped tree",
+            "runs ≥ 0.7",
+            "tree",
+            "capped tree",
+            "false alarms",
+        ],
+        rows,
+    )
 
 
 if __name__ == "__main__":
