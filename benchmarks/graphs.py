@@ -1,4 +1,4 @@
-"""``knn_graph`` on Gaussian points, against scikit-learn's ``kneighbors_graph`` on all cores."""
+"""Neighbour graphs of Gaussian points, against scikit-learn's on all cores."""
 
 import time
 from collections.abc import Iterator

@@ -66,7 +66,8 @@ def growth(size: int) -> Row:
     rule = gw.GeometricWasserstein(radius=0.05)
     calls = [partial(cloud(n).solve, rule) for n in (size // 10, size)]
     (small, big), (few, many) = map(best, calls), (peak_vectors(call, size) for call in calls)
-    figure = f"{number(big / small)}× the time, {number(many / few)}× the memory ({many * size * 8 / 1e9:.2g} GB)"
+    figure = f"{number(big / small)}× the time, {number(many / few)}× the memory"
+    figure += f" ({many * size * 8 / 1e9:.2g} GB)"
     return Row("Exact, against a tenth of the samples", size, big, figure, "≤ 15, ≤ 11")
 
 

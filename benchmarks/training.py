@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 import gwsolve as gw
-from benchmarks.harness import Row, best, cloud, faster, once
+from benchmarks.harness import Row, best, cloud, faster, number, once
 
 
 def rows(large: int) -> Iterator[Row]:
@@ -26,7 +26,7 @@ def rows(large: int) -> Iterator[Row]:
         X = rng.normal(size=(size, 3))
         y = X[:, 0] + X[:, 1] ** 2 / 3 + rng.normal(size=size)
         ours, plain = (best(partial(m.fit, X, y)) for m in (gw.DRORegressor(), LinearRegression()))
-        yield faster("DRORegressor, default", size, ours, plain, "one ordinary fit")
+        yield Row("DRORegressor, default", size, ours, f"{number(ours / plain)} ordinary fits")
     yield from _torch_rows(large)
 
 

@@ -1,11 +1,11 @@
 """What a rule is given, and what it gives back."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from gwsolve.arrays import Floats
+from gwsolve.caching import cached_property
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.layout import Layout
 from gwsolve.kernels.threads import over_chunks

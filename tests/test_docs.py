@@ -19,7 +19,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for extra in ("torch", "distributed"):
         if re.search(f"^(import|from) {extra}", code, re.M):
             pytest.importorskip(extra)
-    exec(compile(code, page, "exec"), {"__name__": __name__})
+    exec(compile(code, page, "exec"), {"__name__": "__main__"})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,7 +1,6 @@
 """The training data, and what any model's predictions on it are worth."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import sparse
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from gwsolve.arrays import Floats
+from gwsolve.caching import cached_property
 from gwsolve.estimators.basis import moments
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.knn import knn_graph

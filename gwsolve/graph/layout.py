@@ -1,12 +1,12 @@
 """The graph as the kernels read it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from gwsolve.arrays import Floats, Indices
+from gwsolve.caching import cached_property
 from gwsolve.kernels import slices
 from gwsolve.kernels.formulas import LANES
 from gwsolve.kernels.threads import over_chunks

@@ -70,9 +70,9 @@ class Search:
     def _attempts(self, points: Any, count: int, method: str, seed: int) -> Iterator[Neighbours]:
         (size, columns), everyone = points.shape, np.arange(points.shape[0])
         is_tuned = method == "auto" and size >= _EXACT_ROWS and self.metric in MINKOWSKI_ORDERS
-        is_tuned = is_tuned and not (
-            self._suits_tree(points) or sparse.issparse(points) or is_on_cluster()
-        )
+        # A tree's cost for each query nearly doubles with each column.
+        is_tree_quicker = self._suits_tree(points) and size > min(400 * 1.8**columns, 200_000)
+        is_tuned = is_tuned and not (is_tree_quicker or sparse.issparse(points) or is_on_cluster())
         # Choosing the nearest costs about as much as 30 more columns.
         if method == "approximate" or (is_tuned and size**2 * (columns + 30) > _ALL_PAIRS_WORK):
             for width in (count + 10, 3 * count + 30):

@@ -8,11 +8,11 @@ longer times are reached by continuation.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from gwsolve.arrays import Floats
+from gwsolve.caching import cached_property
 from gwsolve.solvers.dual import Dual, Forecast
 from gwsolve.solvers.fixed_point import MILD, FixedPoint, Gauge, NotMildError
 from gwsolve.solvers.geometric import ExactWorstCase, first_time_for

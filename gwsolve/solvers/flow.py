@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from gwsolve.arrays import Floats, Indices
+from gwsolve.caching import cached_property
 from gwsolve.errors import ConvergenceError
 from gwsolve.kernels import ordered
 from gwsolve.solvers.diffusion import Diffusion

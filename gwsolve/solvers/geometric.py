@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from gwsolve.arrays import Floats
+from gwsolve.caching import cached_property
 from gwsolve.kernels import ordered
 from gwsolve.solvers.measures import chi_square, inner
 from gwsolve.solvers.refinement import Run, refine

@@ -8,10 +8,10 @@ L-stable SDIRK method. Every step shrinks with ``refinement``, so two runs show 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from gwsolve.arrays import Floats
+from gwsolve.caching import cached_property
 from gwsolve.errors import ConvergenceError
 from gwsolve.solvers.passes import Passes
 

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from gwsolve.arrays import Floats
+from gwsolve.caching import cached_property
 from gwsolve.graph.layout import Layout
 from gwsolve.problem import Problem
 from gwsolve.solvers.measures import relative_entropy

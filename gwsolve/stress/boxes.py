@@ -6,7 +6,6 @@ polished: every condition is chosen again given the others, and kept only if it 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from scipy.special import xlogy
 from sklearn.tree import DecisionTreeRegressor
 
 from gwsolve.arrays import Floats
+from gwsolve.caching import cached_property
 from gwsolve.stress.columns import Column, LabelColumn
 
 #: Which bins each column, by position, allows.

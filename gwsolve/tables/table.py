@@ -4,12 +4,12 @@ import difflib
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from gwsolve.arrays import Floats
+from gwsolve.caching import cached_property
 from gwsolve.tables.values import MISSING, Fit, date_readings, tidy, to_numbers
 
 _EVIDENCE_ROWS = 2000
