@@ -15,9 +15,8 @@ def main() -> None:
         parser.error(f"there is no section {unknown.pop()!r}")
     for name in options.sections or SECTIONS:
         section = import_module(f"benchmarks.{name}")
-        print(
-            f"\n### {section.__doc__.rstrip('.')}\n\n| Case | n | Time | Ratio | Goal |\n|---|--:|--:|---|---|"
-        )
+        print(f"\n## {section.__doc__.rstrip('.')}\n")
+        print("| Case | n | Time | Ratio | Goal |\n|---|--:|--:|---|---|")
         for row in section.rows(options.large):
             print(row, flush=True)
 

@@ -40,13 +40,13 @@ class GradientFlow(Rule):
         return Property.ADVERSARIAL | (Property.NONE if has_units else Property.SCALE_FREE)
 
     def solve(self, problem: Problem) -> Solution:
-        terrain = Terrain.of(problem)
+        terrain = Terrain.of(problem, local=True)
         time = float(self.time or 0.0) * terrain.time_scale
         run = self._flow(terrain, problem).at_time(time) if terrain.moves(time) else None
         return self._solution(terrain, run)
 
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
-        terrain, target = Terrain.of(problem), 1 / ess - 1
+        terrain, target = Terrain.of(problem, local=True), 1 / ess - 1
         run = self._flow(terrain, problem).at_chi_square(target) if terrain.moves(target) else None
         time = run.time / terrain.time_scale if run else 0.0
         return self.with_params(time=time), self._solution(terrain, run)

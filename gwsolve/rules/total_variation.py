@@ -21,7 +21,7 @@ class TotalVariation(Ball):
         donors = _Donors(problem)
         if self.penalty is None:
             return donors.give(donors.cut(self.bound), self.bound)
-        cut = cut_at(donors.gains, problem.base, min(float(self.penalty), problem.spread))
+        cut = cut_at(donors.ranks, problem.base, donors.last + float(self.penalty))
         return donors.give(cut, cut.above, float(self.penalty))
 
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
@@ -41,22 +41,24 @@ class TotalVariation(Ball):
 
 
 class _Donors:
-    """The samples, ranked by what a unit of their mass gains by moving to the largest loss."""
+    """Samples, smallest loss first. Gaps from a huge loss would round to ties, so ranks are −ℓ."""
 
     def __init__(self, problem: Problem) -> None:
         self.base = problem.base
-        self.gains = problem.extremes[1] - problem.losses
-        self.top = cut_at(self.gains, self.base, 0.0).tied
+        self.ranks, self.last = -problem.losses, -problem.extremes[1]
+        self.top = cut_at(self.ranks, self.base, self.last).tied
 
     def cut(self, amount: float) -> Cut:
-        return cut_from_top(self.gains, self.base, amount)
+        return cut_from_top(self.ranks, self.base, amount)
 
     def give(self, cut: Cut, amount: float, penalty: float | None = None) -> Solution:
-        taken = min(max(amount - cut.above, 0.0), cut.tied) if cut.value else 0.0
+        taken = min(max(amount - cut.above, 0.0), cut.tied) if cut.value > self.last else 0.0
         kept = 1 - taken / cut.tied if taken else 1.0
-        weights = cut.split(self.gains, self.base, 0.0, kept, 1.0)
-        weights[np.flatnonzero(self.gains == 0)] *= 1 + (cut.above + taken) / self.top
-        return Solution(weights, cut.above + taken, cut.value if penalty is None else penalty)
+        weights = cut.split(self.ranks, self.base, 0.0, kept, 1.0)
+        weights[np.flatnonzero(self.ranks == self.last)] *= 1 + (cut.above + taken) / self.top
+        return Solution(
+            weights, cut.above + taken, cut.value - self.last if penalty is None else penalty
+        )
 
 
 def _positive_root(a: float, b: float, c: float) -> float:

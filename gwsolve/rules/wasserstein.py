@@ -23,7 +23,7 @@ class Wasserstein(Ball):
     needs_graph = True
 
     def solve(self, problem: Problem) -> Solution:
-        terrain = Terrain.of(problem)
+        terrain = Terrain.of(problem, local=True)
         arrays = (*terrain.layout.arcs, terrain.height, terrain.base)
         parts = over_chunks(hops.segments, terrain.layout.size, *arrays)
         slopes, costs = (np.concatenate(field) for field in zip(*parts, strict=True))

@@ -98,6 +98,9 @@ def solve_definition(definition: Definition, problem: Problem) -> Solution:
         error = np.abs(fine.weights - coarse.weights).sum()
         if previous:
             error = min(error, np.abs(best.weights - previous.weights).sum())
+        if _is_drained(fine):
+            # The weights can settle while the cost has not, and the ball may yet turn out to bind.
+            error = max(error, (1 - (coarse.divergence or 0.0) / (fine.divergence or 1.0)) ** 2)
         if error <= problem.tol:
             return replace(best, error=float(error))
         coarse = fine
@@ -107,16 +110,24 @@ def solve_definition(definition: Definition, problem: Problem) -> Solution:
     )
 
 
-def _extrapolated(coarse: Solution, fine: Solution) -> Solution:
-    """Midpoint slices are second order, so a third of the last change is still to come."""
+def _is_drained(solution: Solution) -> bool:
+    return bool(solution.weights.min() < 1e-6 / solution.weights.size)
 
-    def limit(field: str) -> Any:
-        return np.maximum((4 * getattr(fine, field) - getattr(coarse, field)) / 3, 0.0)
+
+def _extrapolated(coarse: Solution, fine: Solution) -> Solution:
+    """Midpoint slices are second order, so a third of the last change is still to come.
+
+    The cost of draining a node is first order, so there all of it is.
+    """
+
+    def limit(field: str, share: float = 1 / 3) -> Any:
+        last = getattr(fine, field)
+        return np.maximum(last + share * (last - getattr(coarse, field)), 0.0)
 
     weights = limit("weights")
     return Solution(
         weights / weights.sum(),
-        float(limit("divergence")),
+        float(limit("divergence", 1.0 if _is_drained(fine) else 1 / 3)),
         float(limit("penalty")),
         regulariser=float(limit("regulariser")),
     )

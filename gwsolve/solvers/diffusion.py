@@ -49,7 +49,7 @@ class Diffusion:
         host = Passes(terrain.layout)
         start, mass = np.maximum(terrain.cleaned(start), floor), np.maximum(guess, floor)
         # Masses are known only as well as ξ/β is, and ξ is rounded relative to the heights.
-        rounding = 1e-14 - 1e-16 * inner(mass, terrain.height) / self.entropy
+        rounding = 1e-14 + 1e-16 * inner(mass, np.abs(terrain.height)) / self.entropy
         goal, change = 0.03 * self.tol**1.5 + min(rounding, self.tol / 50), np.inf
         for _ in range(_MAX_ITERATIONS):
             potential = host.potential(terrain.height, mass, terrain.base, self.entropy)

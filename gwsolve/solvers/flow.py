@@ -10,6 +10,7 @@ from gwsolve.arrays import Floats, Indices
 from gwsolve.caching import cached_property
 from gwsolve.errors import ConvergenceError
 from gwsolve.kernels import ordered
+from gwsolve.kernels.formulas import LIGHTEST
 from gwsolve.solvers.diffusion import Diffusion
 from gwsolve.solvers.events import Event, until_event
 from gwsolve.solvers.geometric import first_time_for
@@ -143,6 +144,11 @@ class Flow:
         point, smooth = self.start, not self.entropy
         for move in moves:
             point, smooth = move.end, smooth and not move.step.implicit
+            if self.entropy and point.time * self.start.probe.fastest * LIGHTEST > 1e-3:
+                raise ConvergenceError(
+                    "with entropy, time × the largest gap between neighbours' losses must stay "
+                    "below about 1e20; cap the losses, or use entropy=0"
+                )
             if point.time < _LONG_FLOW * self.lead:
                 continue
             gap = self.terrain.passes.l1_distance(point.state, self._uploaded_limit)

@@ -89,7 +89,8 @@ class Crossing(Generic[Answer]):
         taken = abs(sample.x - previous.x) if previous else 0.0
         limit = min(math.log(self.growth), max(3.0, 2 * taken))
         if previous and abs(sample.y - previous.y) < min(0.01, abs(sample.y)) * taken:
-            return math.copysign(min(2 * taken, 3 * limit), step)
+            is_level = abs(sample.y - previous.y) < 1e-9
+            return math.copysign(min(2 * taken, (30 if is_level else 3) * limit), step)
         if step < 0:
             limit = max(3.0, 2 * taken)
         return math.copysign(max(min(abs(step), limit), 1e-15 * abs(sample.x)), step)

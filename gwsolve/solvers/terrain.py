@@ -14,29 +14,34 @@ from gwsolve.solvers.passes import Passes, passes_on, take
 
 #: Heights reach about 2 to this power, so the squares of far smaller gaps do not underflow.
 _HEIGHT_EXPONENT = 200
-#: An entropy below this fraction of the heights changes nothing that a float can show.
+#: An entropy below this fraction of the heights changes nothing near the top.
 _LEAST_ENTROPY = 1e-100
 _LEAST_STRENGTH = 1e-120
 
 
 @dataclass(frozen=True, eq=False)
 class Terrain:
-    """``height`` is ``(losses − their component's largest) / unit``."""
+    """``height`` is the losses over ``unit``, less a constant on each component.
+
+    The sweep needs digits near each component's top, so by default that is 0. Rules that move
+    mass by ``local`` differences need them everywhere, and one huge loss must not absorb them.
+    """
 
     passes: Passes
     height: Floats
     base: Floats
     unit: float
+    local: bool
 
     @classmethod
-    def of(cls, problem: Problem) -> "Terrain":
+    def of(cls, problem: Problem, local: bool = False) -> "Terrain":
         layout = problem.layout
         unit = math.ldexp(1.0, max(math.frexp(problem.spread)[1] - _HEIGHT_EXPONENT, -1000))
         height = take(problem.losses, layout.order)
-        height -= layout.component_maxima(height)
+        height -= np.clip(0.0, *problem.extremes) if local else layout.component_maxima(height)
         height *= 1.0 / unit
         base = problem.base if problem.is_uniform else take(problem.base, layout.order)
-        return cls(passes_on(problem.device, layout), height, base, unit)
+        return cls(passes_on(problem.device, layout), height, base, unit, local)
 
     @property
     def layout(self) -> Layout:
@@ -54,12 +59,12 @@ class Terrain:
 
     @cached_property
     def top_gap(self) -> float:
-        """The smallest drop from a component's largest height to another; infinite if flat."""
+        """The smallest drop from a component's largest height to another."""
         return -float(self.height.max(where=self.height < 0, initial=-np.inf))
 
-    @property
+    @cached_property
     def is_flat(self) -> bool:
-        return self.top_gap == math.inf
+        return bool((self.height == self.layout.component_maxima(self.height)).all())
 
     def moves(self, strength: float) -> bool:
         """Whether a time, a cost or a χ² is large enough to move any mass."""
@@ -71,7 +76,7 @@ class Terrain:
     def scaled_entropy(self, entropy: float) -> float:
         limit = 2.0**_HEIGHT_EXPONENT
         scaled = min(float(entropy) / self.unit, limit / _LEAST_ENTROPY)
-        return scaled if scaled > limit * _LEAST_ENTROPY else 0.0
+        return scaled if scaled > limit * _LEAST_ENTROPY ** (2.5 if self.local else 1) else 0.0
 
     def softmax(self, logits: Floats) -> Floats:
         """p ∝ q·exp(logits), where each component keeps its mass."""

@@ -112,3 +112,31 @@ def test_median_of_means_ignores_outliers():
     assert gw.reweight(losses, gw.MedianOfMeans(0)).risk == pytest.approx(losses.mean())
     with pytest.raises(ValueError, match="k ≤ 499"):
         gw.reweight(losses, gw.MedianOfMeans(500))
+
+
+@pytest.mark.parametrize("spike", [1e15, 1e160])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        gw.TotalVariation(radius=0.3),
+        gw.Wasserstein(radius=0.5),
+        gw.GradientFlow(time=0.5),
+        gw.CVaR(0.3),
+    ],
+    ids=repr,
+)
+def test_a_huge_loss_does_not_absorb_the_others(rule, spike):
+    graph, losses = cloud(60)
+    mild, huge = (
+        gw.reweight(np.append(top, losses[1:]), rule, graph=graph) for top in (1e7, spike)
+    )
+    assert l1(huge.weights, mild.weights) <= 2e-3
+
+
+def test_a_hugely_negative_loss_does_not_stall_the_search():
+    graph, losses = cloud(60)
+    mild, huge = (
+        gw.reweight(np.append(low, losses[1:]), gw.GeometricWasserstein(), graph=graph)
+        for low in (-1e7, -1e160)
+    )
+    assert l1(huge.weights, mild.weights) <= 2e-3

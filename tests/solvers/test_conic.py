@@ -54,6 +54,16 @@ def test_every_field_agrees_with_the_fast_path(rule):
         assert getattr(conic, field) == pytest.approx(getattr(fast, field), rel=3e-3, abs=1e-5)
 
 
+@pytest.mark.parametrize("share", [0.88, 1e6])
+def test_near_and_past_saturation(share):
+    losses = np.arange(5)
+    summit = gw.reweight(losses, gw.GeometricWasserstein(penalty=0), graph=PATH).divergence
+    rule = gw.GeometricWasserstein(radius=share * summit)
+    fast, conic = (gw.reweight(losses, rule, graph=PATH, solver=s) for s in ("auto", "cvxpy"))
+    assert l1(conic.weights, fast.weights) <= 1.5e-3
+    assert conic.divergence == pytest.approx(fast.divergence, rel=1e-2)
+
+
 def test_a_large_problem_is_refused_and_the_fast_path_named():
     graph, losses = cloud(3000)
     with pytest.raises(ValueError, match="solver='auto'"):

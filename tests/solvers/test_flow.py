@@ -58,3 +58,9 @@ def test_entropy_leads_to_the_gibbs_weights(strength):
     graph, losses = cloud(50)
     result = gw.reweight(losses, GradientFlow(**strength, entropy=0.4), graph=graph)
     assert l1(result.weights, softmax(losses / 0.4)) <= 1e-3
+
+
+def test_a_loss_too_huge_for_entropy_is_refused():
+    graph, losses = cloud(30)
+    with pytest.raises(gw.ConvergenceError, match="cap the losses"):
+        gw.reweight(np.append(1e160, losses[1:]), GradientFlow(time=1, entropy=0.2), graph=graph)
