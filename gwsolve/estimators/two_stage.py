@@ -17,7 +17,9 @@ from gwsolve.reweighting import reweight
 from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
 
 #: The sweep's time, for losses of unit variance and a total conductance of 1 a node.
-_TIME = 3.6
+_REGRESSION_TIME, _CLASS_TIME = 3.9, 3.6
+#: Losses are capped at this quantile, so that an outlier that slips the screen draws little.
+_CAP = 0.998
 _HALVINGS = 4
 #: How far the target stretches a regression's graph, so that rows with unlike targets stay apart.
 _TARGET_WEIGHT = 3.0
@@ -96,9 +98,11 @@ def _regression_shift(learner: Learner, smoothing: int) -> tuple[Shift, float]:
         target = _TARGET_WEIGHT * task.y[kept, None] / (task.y[kept].std() or 1.0)
         stack = sparse.hstack if sparse.issparse(task.coordinates) else np.hstack
         graph = task.neighbours(stack([task.coordinates[kept], target]))
-    losses = np.zeros(base.size)
-    losses[kept] = Smoother(graph, base[kept], smoothing).smooth(task.losses(predictions)[kept])
-    return Shift(task, graph, base, losses), _TIME
+    losses, squares = np.zeros(base.size), task.losses(predictions)[kept]
+    losses[kept] = Smoother(graph, base[kept], smoothing).smooth(
+        np.minimum(squares, np.quantile(squares, _CAP))
+    )
+    return Shift(task, graph, base, losses), _REGRESSION_TIME
 
 
 def _class_shift(learner: Learner, smoothing: int) -> tuple[Shift, float]:
@@ -111,10 +115,12 @@ def _class_shift(learner: Learner, smoothing: int) -> tuple[Shift, float]:
     def excess(time: float) -> float:
         return float(shift.weights(time) @ errors) - _WEIGHTED_ERROR
 
-    weakest = _TIME / 100
-    if excess(_TIME) <= 0:
-        return shift, _TIME
-    return shift, weakest if excess(weakest) >= 0 else brentq(excess, weakest, _TIME, rtol=1e-2)
+    weakest = _CLASS_TIME / 100
+    if excess(_CLASS_TIME) <= 0:
+        return shift, _CLASS_TIME
+    return shift, weakest if excess(weakest) >= 0 else brentq(
+        excess, weakest, _CLASS_TIME, rtol=1e-2
+    )
 
 
 def _rescues(shift: Shift, weights: Floats, before: Floats, after: Floats) -> bool:

@@ -66,11 +66,13 @@ def stress_test(
             f"X must have a row for each of the {losses.size} losses, and at least one column, "
             f"but has shape {frame.shape}"
         )
-    columns = [binned(frame[name]) for name in frame]
+    # By name, so that the order of the columns changes no finding.
+    names = sorted(frame, key=str.casefold)
+    columns = [binned(frame[name]) for name in names]
     found = list(islice(find_regions(losses, columns, rng), max_regions))
     rows = np.sort(rng.permutation(losses.size)[:GRAPH_ROWS])
     relevant = dict.fromkeys(name for region in found for name in region.columns)
-    points = positions(frame.iloc[rows], relevant)
+    points = positions(frame.iloc[rows][names], relevant)
     graph = knn_graph(points, n_neighbors)
     # What the cap takes off the wild losses stays in the mean, at its base weight.
     tame = capped(losses)[rows]

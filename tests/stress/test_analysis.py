@@ -73,6 +73,13 @@ def test_regions_come_worst_first():
     assert [region.description for region in regions] == ["age <= 20", "age > 65"]
 
 
+def test_the_order_of_the_columns_changes_nothing():
+    frame, losses = table(1000)
+    losses *= 1 + frame["age"].to_numpy() / 10
+    forward, backward = (gw.stress_test(losses, X) for X in (frame, frame.iloc[:, ::-1]))
+    assert forward.to_dict() == backward.to_dict()
+
+
 def test_noise_gives_no_region_and_no_structure():
     results = [gw.stress_test(*table(1500, seed)[::-1]) for seed in range(10)]
     assert not any(result.regions for result in results)
