@@ -71,7 +71,7 @@ __all__ = [
 ]
 
 #: Loaded on first use, because they need heavy or optional libraries.
-_LAZY_MODULES = ("robust", "testing", "torch")
+_LAZY_MODULES = ("cluster", "robust", "testing", "torch")
 _LAZY_NAMES = {
     "DROClassifier": "estimators",
     "DRORegressor": "estimators",

@@ -11,6 +11,7 @@ import gwsolve as gw
 from tests.problems import cloud
 
 distributed = pytest.importorskip("distributed")
+DurableDask = pytest.importorskip("gwsolve.cluster").DurableDask
 
 RULE = gw.GeometricWasserstein()
 
@@ -73,3 +74,22 @@ def test_a_worker_killed_in_mid_run_loses_nothing(client, tmp_path):
     expected = gw.reweight_many(rows, RULE.with_params(radius=0.1), graph=graph)
     assert os.path.exists(marker)
     assert [result.risk for result in results] == [result.risk for result in expected]
+
+
+def test_a_search_survives_a_killed_worker(client, tmp_path):
+    marker, X = str(tmp_path / "killed"), np.random.default_rng(0).normal(size=(2000, 3))
+
+    def score_or_die(model, X, y):
+        if model.rule.ess == 0.6 and not os.path.exists(marker):
+            os.makedirs(marker, exist_ok=True)
+            os.kill(os.getpid(), 9)
+        return model.score(X, y)
+
+    search = GridSearchCV(
+        gw.DRORegressor(rule=RULE), {"rule__ess": [0.9, 0.6]}, scoring=score_or_die
+    )
+    client.wait_for_workers(2)
+    with joblib.parallel_config(backend=DurableDask(), n_jobs=-1):
+        remote = search.fit(X, X[:, 0] ** 3).cv_results_["mean_test_score"]
+    assert os.path.exists(marker)
+    assert remote == pytest.approx(search.fit(X, X[:, 0] ** 3).cv_results_["mean_test_score"])

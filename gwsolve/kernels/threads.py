@@ -8,7 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numba
@@ -31,11 +31,13 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def over_chunks(kernel: Callable[..., Result], size: int, *arguments: Any) -> list[Result]:
+def over_chunks(
+    kernel: Callable[..., Result], size: int, *arguments: Any, chunk: int = CHUNK
+) -> list[Result]:
     """Call ``kernel(start, stop, *arguments)`` for each chunk of ``range(size)``."""
-    if size <= CHUNK:
+    if size <= chunk:
         return [kernel(0, size, *arguments)]
-    starts = range(0, size, CHUNK)
+    starts = range(0, size, chunk)
     count = min(thread_count(), len(starts))
     # Neighbouring chunks read the same nodes, so each thread keeps to a stretch of its own.
     stretches = [
@@ -51,7 +53,7 @@ def over_chunks(kernel: Callable[..., Result], size: int, *arguments: Any) -> li
                     start = take()
                 except IndexError:
                     break
-                results[start] = kernel(start, min(start + CHUNK, size), *arguments)
+                results[start] = kernel(start, min(start + chunk, size), *arguments)
 
     helpers = [_pool().submit(work, own) for own in range(1, count)]
     work(0)
@@ -63,8 +65,13 @@ def over_chunks(kernel: Callable[..., Result], size: int, *arguments: Any) -> li
 
 
 def sum_over_chunks(
-    kernel: Callable[..., tuple[Any, ...]], size: int, *arguments: Any
+    kernel: Callable[..., tuple[Any, ...]], size: int, *arguments: Any, chunk: int = CHUNK
 ) -> tuple[Any, ...]:
     """Add up, field by field, the tuples that a kernel returns for each chunk."""
-    parts = over_chunks(kernel, size, *arguments)
+    parts = over_chunks(kernel, size, *arguments, chunk=chunk)
     return parts[0] if len(parts) == 1 else tuple(map(sum, zip(*parts, strict=True)))
+
+
+#: For kernels that do so little with each value that handing out small chunks would cost more.
+over_blocks = partial(over_chunks, chunk=4 * CHUNK)
+sum_over_blocks = partial(sum_over_chunks, chunk=4 * CHUNK)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from gwsolve.arrays import Floats, Indices
-from gwsolve.kernels import blocks, ranks
-from gwsolve.kernels.threads import over_chunks, sum_over_chunks
+from gwsolve.kernels import blocks, ranks, vectors
+from gwsolve.kernels.threads import over_blocks, sum_over_blocks
 from gwsolve.solvers.measures import inner
 from gwsolve.solvers.selection import quantile
 
 #: Values further than this many inter-quartile ranges from the median count as outliers.
 _OUTLYING = 1.45
-_START_SAMPLE = 4096
+_START_SAMPLE = 2048
 
 
 def median(values: Floats, mass: Floats) -> float:
@@ -38,12 +38,12 @@ def huber_mean(
     centre = median(values[::stride].copy(), sample)
     low, high = -np.inf, np.inf
     for attempt in range(steps):
-        pull, inside = sum_over_chunks(ranks.clipped_pull, values.size, values, mass, centre, reach)
+        pull, inside = sum_over_blocks(ranks.clipped_pull, values.size, values, mass, centre, reach)
         if not inside and abs(pull) <= 1e-13 * reach:
             # Between two equal clusters every point is a root; take the one midway.
             return quantile(values, mass, 0.5, 1e-3 * float(mass.min()))
         step = pull / inside if inside else np.copysign(reach * 2.0 ** min(attempt, 900), pull)
-        if abs(step) <= max(tol * reach, 1e-14 * min(reach, abs(centre))) or not pull:
+        if abs(step) <= max(tol * reach, 1e-11 * min(reach, abs(centre))) or not pull:
             return centre + step
         low, high = (centre, high) if pull > 0 else (low, centre)
         guess = centre + step if low < centre + step < high else (low + high) / 2
@@ -56,8 +56,9 @@ def huber_mean(
 def huber_weights(values: Floats, mass: Floats, centre: float, reach: float) -> Floats:
     """p ∝ q·min(1, reach/|x − centre|)."""
     weights = np.empty(values.size)
-    over_chunks(ranks.huber_weights, values.size, values, mass, centre, reach, weights)
-    weights *= 1 / weights.sum()
+    over_blocks(ranks.huber_weights, values.size, values, mass, centre, reach, weights)
+    total = sum_over_blocks(vectors.total, values.size, weights)[0]
+    over_blocks(vectors.scale, values.size, 1 / total, weights)
     return weights
 
 

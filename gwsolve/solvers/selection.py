@@ -6,7 +6,7 @@ import numpy as np
 
 from gwsolve.arrays import Floats
 from gwsolve.kernels import ranks
-from gwsolve.kernels.threads import over_chunks, sum_over_chunks
+from gwsolve.kernels.threads import over_blocks, sum_over_blocks
 
 #: Up to this many values are simply sorted.
 _SAMPLE = 8192
@@ -26,12 +26,12 @@ class Cut(NamedTuple):
     ) -> Floats:
         """``mass``, times a factor for each side of the threshold."""
         out = np.empty(values.size)
-        over_chunks(ranks.split, values.size, values, mass, self.value, above, tied, below, out)
+        over_blocks(ranks.split, values.size, values, mass, self.value, above, tied, below, out)
         return out
 
 
 def cut_at(values: Floats, mass: Floats, value: float) -> Cut:
-    return Cut(value, *sum_over_chunks(ranks.tally, values.size, values, mass, value, value)[:2])
+    return Cut(value, *sum_over_blocks(ranks.tally, values.size, values, mass, value, value)[:2])
 
 
 def cut_from_top(values: Floats, mass: Floats, amount: float) -> Cut:
@@ -67,12 +67,12 @@ def _ranked(
         size = values.size
         low, high = _bracket(values, mass, start - above)
         # The mass over high, on it, between, on low, and under.
-        bands = np.array(sum_over_chunks(ranks.tally, size, values, mass, low, high))
+        bands = np.array(sum_over_blocks(ranks.tally, size, values, mass, low, high))
         filled = np.flatnonzero(bands)
         reached = np.searchsorted(above + np.cumsum(bands[filled]), [start, stop])
         first, last = filled[np.minimum(reached, filled.size - 1)]
         upper, lower = (np.inf, high, high, low, low)[first], (high, high, low, low, -np.inf)[last]
-        parts = over_chunks(ranks.between, size, values, mass, lower, upper)
+        parts = over_blocks(ranks.between, size, values, mass, lower, upper)
         parts += [
             (np.array([value]), bands[[band]])
             for band, value in ((1, high), (3, low))

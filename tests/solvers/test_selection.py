@@ -4,7 +4,7 @@ import pytest
 from gwsolve.solvers.selection import cut_from_top, quantile
 
 rng = np.random.default_rng(0)
-SIZE = 50_001
+SIZE = 140_001
 VALUES = {
     "normal": rng.normal(size=SIZE),
     "sorted": np.arange(SIZE, dtype=float),
