@@ -206,11 +206,10 @@ def _fit_binary(
     # A rare class is a surprise wherever it appears, so its rows get that much more room.
     room = np.where(signs > 0, *(max(-np.log(2 * priors[sign]), 0.0) for sign in (1, -1)))
     limits = Limits(_SUSPECT + room, _OUTLYING + room)
-    automatic = weighting if weighting.is_automatic else Weighting("huber", None, None, 0)
 
     def weigh(losses: Floats) -> Floats:
         return (
-            automatic.automatic(losses, limits) * leverage.trusted(losses <= np.log(2) + room)
+            weighting.automatic(losses, limits) * leverage.trusted(losses <= np.log(2) + room)
             + 1e-300
         )
 

@@ -73,8 +73,7 @@ class RobustWeightedRegressor(RegressorMixin, RobustEstimator):
         weighting, loop = self._setup()
         rng = np.random.default_rng(weighting.seed)
         design = Design.of(X, options, 0.0, rng)
-        automatic = weighting if weighting.is_automatic else Weighting("huber", None, None, 0)
-        model, outcome = _robust_fit(design, y.astype(np.float64), automatic, loop, rng)
+        model, outcome = _robust_fit(design, y.astype(np.float64), weighting, loop, rng)
         if self.loss == "huber" or not weighting.is_automatic:
             epsilon = options.get("epsilon") or 1.35 * model.noise
             loss = partial(huber_loss, epsilon) if self.loss == "huber" else squared_error

@@ -46,7 +46,8 @@ class Weighting:
         return self._share_of_splits(losses, self.k, 0.0)
 
     def automatic(self, losses: Floats, limits: Limits) -> Floats:
-        if self.kind == "huber":
+        """Weights by the model's limits. A fit with a given ``c`` or ``k`` starts from Huber's."""
+        if self.kind == "huber" or not self.is_automatic:
             # Huber's weights alone leave each outlier a small pull, and many small pulls add up.
             fading = limits.suspect if limits.fading is None else limits.fading
             taper = np.clip((limits.outlying - losses) / (limits.outlying - fading), 0, 1) ** 2
