@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing, check_random_state, get_tags
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_consistent_length,
     check_is_fitted,
@@ -25,6 +24,7 @@ from gwsolve.estimators.task import Learner, Task
 from gwsolve.estimators.two_stage import two_stage, two_stage_recipe
 from gwsolve.estimators.wrapped import WrappedLearner
 from gwsolve.graph.graph import as_graph
+from gwsolve.labels import classes_and_codes
 from gwsolve.rules.base import Rule
 from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
 
@@ -224,10 +224,7 @@ class DROClassifier(ClassifierMixin, _DROEstimator):
     {_DROEstimator.__doc__}"""
 
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if self.classes_.size < 2:
-            raise ValueError(f"y has only one class, {self.classes_[0]!r}; it needs two or more")
+        self.classes_, codes = classes_and_codes(y)
         return codes, self.classes_
 
     @_delegates("predict_proba")

@@ -13,10 +13,10 @@ from sklearn.multiclass import OneVsOneClassifier
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gwsolve.arrays import Floats
+from gwsolve.labels import classes_and_codes
 from gwsolve.robust.alternation import Alternation, Outcome, RobustEstimator, model_options
 from gwsolve.robust.leverage import Leverage, sample_of
 from gwsolve.robust.linear import CLASS_LOSSES, PENALTY_OPTIONS, Design, LinearModel, log_loss
@@ -106,10 +106,7 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
         return self
 
     def _encode(self, y: np.ndarray) -> np.ndarray:
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if self.classes_.size < 2:
-            raise ValueError(f"y has only one class, {self.classes_[0]!r}; it needs two or more")
+        self.classes_, codes = classes_and_codes(y)
         if self.multi_class == "binary" and self.classes_.size > 2:
             raise ValueError(
                 f"Only binary classification is supported with multi_class='binary', but y has "
