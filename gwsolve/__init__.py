@@ -1,15 +1,16 @@
 """Worst-case reweighting: the most harmful plausible distribution over your samples."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gwsolve.batch import reweight_many
+from gwsolve.curves import RiskCurve, risk_curve
 from gwsolve.distance import dirichlet_energy, geodesic, geometric_distance
 from gwsolve.errors import ConvergenceError
 from gwsolve.expression import worst_case_expression
 from gwsolve.graph.graph import Graph
-from gwsolve.graph.knn import knn_graph
-from gwsolve.paths import RiskCurve, risk_curve
+from gwsolve.graph.neighbours.knn import knn_graph
 from gwsolve.problem import Problem, Solution
 from gwsolve.reweighting import Reweighting, reweight
 from gwsolve.rules.ball import Ball
@@ -69,6 +70,9 @@ __all__ = [
     "worst_case_scorer",
     "worst_group_score",
 ]
+
+# Pickles from 0.1.0 look for `RiskCurve` under this name.
+sys.modules["gwsolve.paths"] = sys.modules["gwsolve.curves"]
 
 #: Loaded on first use, because they need heavy or optional libraries.
 _LAZY_MODULES = ("cluster", "robust", "testing", "torch")

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gwsolve.arrays import Floats, as_floats, require_choice, require_finite
+from gwsolve.arguments.arrays import Floats, as_floats, require_choice, require_finite
 from gwsolve.kernels.threads import CHUNK
 from gwsolve.reweighting import SOLVERS, Reweighting, Samples
 from gwsolve.rules.base import Rule
-from gwsolve.workers import run_all
+from gwsolve.runtime.workers import run_all
 
 
 def reweight_many(

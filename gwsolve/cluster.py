@@ -9,7 +9,7 @@ from joblib._dask import DaskDistributedBackend
 class DurableDask(DaskDistributedBackend):
     """Pass an instance to ``joblib.parallel_config(backend=…)``, with a Dask client running.
 
-    Each task carries its own data, for the reason that `gwsolve.workers.run_all` gives.
+    Each task carries its own data, for the reason that `gwsolve.runtime.workers.run_all` gives.
     """
 
     def submit(self, func: Any, callback: Any = None) -> Any:

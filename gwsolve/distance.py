@@ -5,10 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from gwsolve.arrays import Floats, as_distribution, as_vector, require_count, require_number
+from gwsolve.arguments.arrays import (
+    Floats,
+    as_distribution,
+    as_vector,
+    require_count,
+    require_number,
+)
 from gwsolve.graph.graph import as_graph
-from gwsolve.solvers.passes import Passes
-from gwsolve.solvers.transport import Transport
+from gwsolve.solvers.devices.cpu import Passes
+from gwsolve.solvers.geometric.geodesics import Transport
 
 #: Component masses closer than this are equal but for rounding, in single precision too.
 _SAME_MASS = 1e-7

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gwsolve.arrays import as_vector, require_count
+from gwsolve.arguments.arrays import as_vector, require_count
 from gwsolve.reweighting import Samples
 from gwsolve.rules.base import Rule
 from gwsolve.solvers.conic import Definition, require_small

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gwsolve.arrays import Floats
-from gwsolve.caching import cached_property
+from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.layout import Layout
 from gwsolve.kernels.threads import over_chunks
 from gwsolve.kernels.tilts import to_unit_range
+from gwsolve.runtime.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gwsolve.arrays import (
+from gwsolve.arguments.arrays import (
     Floats,
     as_distribution,
     as_floats,
@@ -16,11 +16,11 @@ from gwsolve.arrays import (
 )
 from gwsolve.errors import ConvergenceError
 from gwsolve.graph.graph import Graph, as_graph
+from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Rule
 from gwsolve.solvers.conic import require_small
-from gwsolve.solvers.measures import chi_square, inner
-from gwsolve.solvers.passes import has_cuda
+from gwsolve.solvers.devices.cpu import has_cuda
 
 #: A looser ``tol`` saves no steps, and would let the stopping tests pass on nothing.
 _LOOSEST = 0.1

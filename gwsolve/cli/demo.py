@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import gwsolve as gw
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.cli.progress import stage
 
 _RULES = {

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 import gwsolve as gw
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.cli.inputs import add_table_options, feature_frame, load_table, print_json
 from gwsolve.cli.progress import say, stage
 

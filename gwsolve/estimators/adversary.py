@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsolve.arrays import Floats, as_vector
+from gwsolve.arguments.arrays import Floats, as_vector
 from gwsolve.estimators.smoothing import Smoother
 from gwsolve.estimators.task import Task
 from gwsolve.reweighting import Samples

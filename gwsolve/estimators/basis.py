@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 
 #: With more columns than this, a dense matrix is standardised but not whitened.
 _WHITEN_UP_TO = 2000

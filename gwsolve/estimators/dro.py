@@ -16,7 +16,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from gwsolve.arrays import as_distribution
+from gwsolve.arguments.arrays import as_distribution
+from gwsolve.arguments.labels import classes_and_codes
 from gwsolve.estimators.adversary import Adversary
 from gwsolve.estimators.linear import LinearLearner
 from gwsolve.estimators.minimax import Fit, minimax_by_descent, minimax_by_refitting
@@ -24,7 +25,6 @@ from gwsolve.estimators.task import Learner, Task
 from gwsolve.estimators.two_stage import two_stage, two_stage_recipe
 from gwsolve.estimators.wrapped import WrappedLearner
 from gwsolve.graph.graph import as_graph
-from gwsolve.labels import classes_and_codes
 from gwsolve.rules.base import Rule
 from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
 

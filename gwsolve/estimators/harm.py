@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import rel_entr
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.linear import LinearLearner
 from gwsolve.estimators.task import LEAST_PROBABILITY, Task
-from gwsolve.solvers.measures import chi_square
+from gwsolve.numerics.measures import chi_square
 
 #: The mean squared error may rise by this share, which is 1.4% of the RMSE.
 _SQUARED_ERROR = 0.028

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit, log_expit, log_softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.basis import Basis
 from gwsolve.estimators.task import Task
-from gwsolve.solvers.descent import descend
+from gwsolve.numerics.descent import descend
 
 #: These keep the slopes finite where all of the classes can be separated, and where some can.
 _LEAST_RIDGE, _OVERLAP_RIDGE = 1e-6, 1e-11

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.adversary import Adversary, Attack
 from gwsolve.estimators.harm import is_harmless, safe_share
 from gwsolve.estimators.linear import LinearLearner
 from gwsolve.estimators.task import Learner, held_out
+from gwsolve.numerics.descent import descend
 from gwsolve.rules.base import Property
-from gwsolve.solvers.descent import descend
 
 #: A model whose training loss is below this share of its held-out loss has memorised its rows.
 _MEMORISED = 0.8

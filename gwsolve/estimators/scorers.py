@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from gwsolve.arrays import as_vector, require_count
+from gwsolve.arguments.arrays import as_vector, require_count
 from gwsolve.estimators.task import coordinates, sample_losses
 from gwsolve.estimators.wrapped import predictions
-from gwsolve.graph.knn import knn_graph
+from gwsolve.graph.neighbours.knn import knn_graph
 from gwsolve.reweighting import require_rule, reweight
 from gwsolve.rules.base import Rule
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.convert import rows_of
 from gwsolve.graph.graph import Graph
 

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from gwsolve.arrays import Floats
-from gwsolve.caching import cached_property
+from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.basis import moments
 from gwsolve.graph.graph import Graph
-from gwsolve.graph.knn import knn_graph
+from gwsolve.graph.neighbours.knn import knn_graph
+from gwsolve.runtime.caching import cached_property
 from gwsolve.tables.features import encode_features
 
 _FOLDS = 3

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.adversary import Adversary
 from gwsolve.estimators.harm import is_harmless
 from gwsolve.estimators.minimax import Fit, honest_predictor

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gwsolve.arrays import as_floats
+from gwsolve.arguments.arrays import as_floats
 
 
 def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr_array:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from gwsolve.arrays import Floats, Indices
-from gwsolve.caching import cached_property
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels import slices
 from gwsolve.kernels.formulas import LANES
 from gwsolve.kernels.threads import over_chunks
+from gwsolve.runtime.caching import cached_property
 
 #: Below this many nodes everything sits in the cache, in any order.
 _REORDER_FROM = 4096

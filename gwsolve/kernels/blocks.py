@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gwsolve.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.jit import kernel
 
 

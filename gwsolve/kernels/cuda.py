@@ -6,7 +6,7 @@ in a fixed order, so answers repeat exactly.
 
 from numba import cuda
 
-from gwsolve.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import (
     climb_at_node,
     climbed,

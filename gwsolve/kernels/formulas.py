@@ -11,7 +11,7 @@ from collections.abc import Callable
 from numba import uint64
 from numba.extending import register_jitable
 
-from gwsolve.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats, Indices
 
 LANES = 4
 #: With entropy, masses count as at least this share of the base. Less cannot matter in any time

@@ -6,7 +6,7 @@ those points are ever best, and each hull segment is worth taking below a price:
 
 import numpy as np
 
-from gwsolve.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import LANES, arcs_of, conductance
 from gwsolve.kernels.jit import kernel
 

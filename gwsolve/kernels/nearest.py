@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gwsolve.arrays import Indices
+from gwsolve.arguments.arrays import Indices
 from gwsolve.kernels.jit import kernel
 
 _RUN = 64

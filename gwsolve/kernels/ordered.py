@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from gwsolve.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import arcs_of, conductance, exchange_at_node
 from gwsolve.kernels.jit import kernel
 

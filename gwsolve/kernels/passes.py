@@ -1,6 +1,6 @@
 """Gather passes over a chunk of nodes. Each writes only its own nodes, so chunks run in threads."""
 
-from gwsolve.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import (
     LANES,
     arcs_of,

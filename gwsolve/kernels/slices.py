@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gwsolve.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import LANES, arcs_of, conductance
 from gwsolve.kernels.jit import kernel
 

@@ -1,6 +1,6 @@
 """Element-wise work and sums over a chunk of a vector."""
 
-from gwsolve.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import span
 from gwsolve.kernels.jit import kernel, sum_kernel
 

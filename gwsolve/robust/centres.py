@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.robust.leverage import sample_of
 
 #: No row counts for more than this many median losses. Leaving out a cluster of 2.5% then

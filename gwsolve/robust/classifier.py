@@ -15,8 +15,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gwsolve.arrays import Floats
-from gwsolve.labels import classes_and_codes
+from gwsolve.arguments.arrays import Floats
+from gwsolve.arguments.labels import classes_and_codes
 from gwsolve.robust.alternation import Alternation, Outcome, RobustEstimator, model_options
 from gwsolve.robust.leverage import Leverage, sample_of
 from gwsolve.robust.linear import CLASS_LOSSES, PENALTY_OPTIONS, Design, LinearModel, log_loss

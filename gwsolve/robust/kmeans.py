@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.robust.alternation import RobustEstimator, model_options
 from gwsolve.robust.centres import Centres, capped_start, typical
 from gwsolve.robust.weighting import Limits, Weighting

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 
 SAMPLE = 2000
 #: A Gaussian row is far with this probability.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import ElasticNet, Ridge
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.robust.alternation import Alternation, Outcome
 from gwsolve.robust.leverage import robust_scales
 from gwsolve.robust.weighting import Weighting

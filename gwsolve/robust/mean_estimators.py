@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gwsolve.arrays import Floats, as_floats, as_vector, require_count, require_number
-from gwsolve.solvers import location
+from gwsolve.arguments.arrays import Floats, as_floats, as_vector, require_count, require_number
+from gwsolve.numerics import location
 
 __all__ = ["block_mom", "huber", "median_of_means", "median_of_means_blocked"]
 

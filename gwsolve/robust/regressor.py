@@ -9,7 +9,7 @@ from sklearn.linear_model import SGDRegressor
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.robust.alternation import Alternation, Outcome, RobustEstimator, model_options
 from gwsolve.robust.leverage import Leverage
 from gwsolve.robust.linear import PENALTY_OPTIONS, Design, LinearModel, huber_loss, squared_error

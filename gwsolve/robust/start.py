@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.robust.leverage import Leverage, sample_of
 from gwsolve.robust.linear import Design, LinearModel, squared_error
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
+from gwsolve.numerics import location
 from gwsolve.problem import Problem
 from gwsolve.rules.huber import Huber
-from gwsolve.solvers import location
 
 _SPLITS = 10
 

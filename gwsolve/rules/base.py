@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from enum import Flag, auto
 from typing import Any, ClassVar, Self, dataclass_transform
 
-from gwsolve.arrays import Floats, require_number
+from gwsolve.arguments.arrays import Floats, require_number
+from gwsolve.numerics.measures import chi_square
+from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
 from gwsolve.solvers.conic import ConicForm, Definition, solve_definition
-from gwsolve.solvers.measures import chi_square
-from gwsolve.solvers.strength import Crossing, Trial
 
 DEFAULT_ESS = 0.5
 

@@ -2,10 +2,10 @@ import math
 from dataclasses import field
 from typing import Any, ClassVar, Self
 
+from gwsolve.numerics.selection import Cut, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.conic import ConicForm
-from gwsolve.solvers.selection import Cut, cut_from_top
 
 
 class CVaR(Rule):

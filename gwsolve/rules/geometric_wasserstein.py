@@ -5,16 +5,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.rules.base import Property
 from gwsolve.rules.incidence import arc_matrices
 from gwsolve.rules.kl import relative_entropy_expression
 from gwsolve.solvers.conic import ConicForm
-from gwsolve.solvers.entropic import EntropicWorstCase
-from gwsolve.solvers.geometric import ExactWorstCase
-from gwsolve.solvers.refinement import Run
+from gwsolve.solvers.geometric.entropic import EntropicWorstCase
+from gwsolve.solvers.geometric.exact import ExactWorstCase
+from gwsolve.solvers.ode.refinement import Run
 from gwsolve.solvers.terrain import Terrain
 
 

@@ -3,8 +3,8 @@ from typing import ClassVar, Self
 
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
-from gwsolve.solvers.flow import Flow
-from gwsolve.solvers.refinement import Run
+from gwsolve.solvers.flow.integration import Flow
+from gwsolve.solvers.ode.refinement import Run
 from gwsolve.solvers.terrain import Terrain
 
 

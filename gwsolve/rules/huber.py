@@ -3,10 +3,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
+from gwsolve.numerics import location
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
-from gwsolve.solvers import conic, location
+from gwsolve.solvers import conic
 
 
 class Huber(Rule):

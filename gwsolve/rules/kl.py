@@ -1,6 +1,6 @@
 from typing import Any
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.problem import Problem
 from gwsolve.rules.power_divergence import PowerDivergence
 from gwsolve.solvers.conic import ConicForm

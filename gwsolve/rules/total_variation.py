@@ -3,10 +3,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from gwsolve.numerics.selection import Cut, cut_at, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.solvers.conic import ConicForm
-from gwsolve.solvers.selection import Cut, cut_at, cut_from_top
 
 
 class TotalVariation(Ball):

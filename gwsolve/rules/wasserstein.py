@@ -4,11 +4,11 @@ import numpy as np
 
 from gwsolve.kernels import hops
 from gwsolve.kernels.threads import over_chunks
+from gwsolve.numerics.selection import cut_at, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.rules.incidence import arc_matrices
 from gwsolve.solvers.conic import ConicForm
-from gwsolve.solvers.selection import cut_at, cut_from_top
 from gwsolve.solvers.terrain import Terrain
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gwsolve.arrays import Floats
-from gwsolve.caching import cached_property
+from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.layout import Layout
+from gwsolve.numerics.measures import relative_entropy
 from gwsolve.problem import Problem
-from gwsolve.solvers.measures import relative_entropy
-from gwsolve.solvers.passes import Passes, passes_on, take
+from gwsolve.runtime.caching import cached_property
+from gwsolve.solvers.devices.cpu import Passes, passes_on, take
 
 #: Heights reach about 2 to this power, so the squares of far smaller gaps do not underflow.
 _HEIGHT_EXPONENT = 200

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels import tilts
 from gwsolve.kernels.threads import over_chunks, sum_over_chunks
+from gwsolve.numerics.measures import inner
+from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
-from gwsolve.solvers.measures import inner
-from gwsolve.solvers.strength import Crossing, Trial
 
 #: Below this divergence the sums cancel, and the first-order weights are closer.
 _FIRST_ORDER = 1e-9

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gwsolve.arrays import as_vector, require_count
-from gwsolve.graph.knn import knn_graph
-from gwsolve.paths import risk_curve
+from gwsolve.arguments.arrays import as_vector, require_count
+from gwsolve.curves import risk_curve
+from gwsolve.graph.neighbours.knn import knn_graph
 from gwsolve.reweighting import reweight
 from gwsolve.rules.cvar import CVaR
 from gwsolve.rules.geometric_wasserstein import GeometricWasserstein

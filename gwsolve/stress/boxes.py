@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import xlogy
 from sklearn.tree import DecisionTreeRegressor
 
-from gwsolve.arrays import Floats
-from gwsolve.caching import cached_property
+from gwsolve.arguments.arrays import Floats
+from gwsolve.runtime.caching import cached_property
 from gwsolve.stress.columns import Column, LabelColumn
 
 #: Which bins each column, by position, allows.

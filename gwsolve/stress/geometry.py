@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.decomposition import PCA
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.convert import rows_of
 from gwsolve.graph.graph import Graph
-from gwsolve.graph.knn import knn_graph
+from gwsolve.graph.neighbours.knn import knn_graph
 from gwsolve.tables.features import encode_features
 
 _DIMENSIONS = 5

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import gammaincc, ndtr, stdtrit
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.stress.boxes import MIN_ROWS, BoxSearch, members
 from gwsolve.stress.columns import Column
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gwsolve.arrays import Floats
-from gwsolve.paths import RiskCurve
+from gwsolve.arguments.arrays import Floats
+from gwsolve.curves import RiskCurve
 from gwsolve.stress.regions import Region
 
 #: The shift that the weights and the summary speak of.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 
 #: The most frequent levels of a categorical column get a coordinate each; the rest share one.
 MAX_LEVELS = 30

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gwsolve.arrays import Floats
-from gwsolve.caching import cached_property
+from gwsolve.arguments.arrays import Floats
+from gwsolve.runtime.caching import cached_property
 from gwsolve.tables.values import MISSING, Fit, date_readings, tidy, to_numbers
 
 _EVIDENCE_ROWS = 2000

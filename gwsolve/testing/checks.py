@@ -7,7 +7,7 @@ from typing import Any
 import hypothesis
 import numpy as np
 
-from gwsolve.arrays import Floats
+from gwsolve.arguments.arrays import Floats
 from gwsolve.reweighting import Reweighting, require_rule, reweight
 from gwsolve.rules.base import Property, Rule
 from gwsolve.testing.strategies import Example, examples

@@ -1,0 +1,1 @@
+"""The checks that turn a caller's arguments into plain arrays."""

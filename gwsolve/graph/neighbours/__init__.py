@@ -1,0 +1,1 @@
+"""The nearest-neighbour graph, and the searches behind it."""

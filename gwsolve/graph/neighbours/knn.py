@@ -1,0 +1,137 @@
+"""The nearest-neighbour graph of a feature matrix."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gwsolve.arguments.arrays import (
+    Floats,
+    as_floats,
+    require_choice,
+    require_count,
+    require_finite,
+)
+from gwsolve.graph.convert import checked_csr, rows_of
+from gwsolve.graph.graph import Graph
+from gwsolve.graph.layout import Layout
+from gwsolve.graph.neighbours.bridges import bridges
+from gwsolve.graph.neighbours.duplicates import Copies, Links
+from gwsolve.graph.neighbours.search import MINKOWSKI_ORDERS, Search
+
+#: No Gaussian weight is lower, so that an outlier or a far cluster stays within reach.
+_GAUSSIAN_FLOOR = 1e-3
+
+
+def knn_graph(
+    X: Any,
+    n_neighbors: int = 10,
+    *,
+    metric: str = "euclidean",
+    weights: str = "uniform",
+    method: str = "auto",
+    connect: bool = True,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Graph:
+    """Join each row of ``X`` to its nearest rows.
+
+    Parameters
+    ----------
+    X
+        Dense or sparse features, one row a sample. They are used as given: standardise first.
+    n_neighbors
+        Neighbours a row. With too few rows the graph is complete.
+    metric
+        The name of a scikit-learn metric.
+    weights
+        ``"uniform"`` gives 1. ``"gaussian"`` gives ``exp(−d²/σ²)``, at least 0.001, where σ is
+        the median distance to the last neighbour.
+    method
+        ``"exact"``, ``"approximate"`` (NN-Descent), or ``"auto"`` for the quickest search
+        that finds 97% of the neighbours of a sample.
+    connect
+        Join separate clusters by short links. Without them, no weight can move between clusters.
+    random_state
+        Seeds NN-Descent.
+    n_jobs
+        Threads for the search, by default all of Numba's; or workers, under a Dask backend.
+
+    Examples
+    --------
+    >>> points = [[0], [1], [2], [100], [101], [102]]
+    >>> knn_graph(points, 2), knn_graph(points, 2, connect=False).n_components
+    (Graph(n_nodes=6, n_edges=7, n_components=1), 2)
+    """
+    require_count(n_neighbors, "n_neighbors", 1)
+    require_choice(weights, "weights", ("uniform", "gaussian"))
+    require_choice(method, "method", ("auto", "exact", "approximate"))
+    if metric == "precomputed":
+        raise ValueError("metric='precomputed' is not supported; use Graph.from_distances")
+    points = _checked_features(X, metric)
+    search = Search(metric, n_jobs)
+    rows = search.nearby_order(points)
+    points = points[rows]
+    copies = Copies.of(points)
+    size, distinct = points.shape[0], copies.size.size
+    count = min(n_neighbors, distinct - 1)
+    if count:
+        unique = points if distinct == size else points[copies.first]
+        distances, neighbours = search.neighbours(unique, count, method, _seed(random_state))
+    else:
+        distances, neighbours = np.empty((1, 0)), np.empty((1, 0), dtype=np.intp)
+    links = copies.links(distances, neighbours, min(n_neighbors, size - 1))
+    width = float(np.median(distances[:, -1])) if weights == "gaussian" and count else 0.0
+    layout = _assemble(links, size, width)
+    if connect and layout.n_components > 1:
+        links = Links.joined([links, bridges(points, layout.component[layout.position], search)])
+        layout = _assemble(links, size, width)
+    return Graph(replace(layout, order=rows.astype(np.uint32)[layout.order]))
+
+
+def _checked_features(X: Any, metric: str) -> Any:
+    """Finite float64 rows, moved where the metric allows so that distances keep their digits."""
+    points: Any = checked_csr(X, "X") if sparse.issparse(X) else as_floats(X, "X")
+    if points.ndim != 2 or 0 in points.shape:
+        raise ValueError(
+            f"X must be 2-D with at least one row and column, but has shape {points.shape}; "
+            "for a single feature use X.reshape(-1, 1)"
+        )
+    if sparse.issparse(points):
+        points.eliminate_zeros()
+        if not np.isfinite(points.data).all():
+            row = rows_of(points)[np.argmin(np.isfinite(points.data))]
+            raise ValueError(f"X must be finite, but row {row} is not; drop it or fill it in")
+    else:
+        require_finite(points, "X")
+        if metric in MINKOWSKI_ORDERS:
+            points = points - np.median(points[:: 1 + len(points) // 1000], axis=0)
+    if metric in MINKOWSKI_ORDERS or metric == "cosine":
+        points = points * np.ldexp(1.0, -np.frexp(max(points.max(), -points.min()))[1])
+    return _directions(points) if metric == "cosine" else points
+
+
+def _directions(points: Any) -> Any:
+    """Unit rows in single precision, so that parallel rows count as duplicates."""
+    from sklearn.preprocessing import normalize
+
+    return normalize(points).astype(np.float32).astype(np.float64)
+
+
+def _assemble(links: Links, size: int, width: float) -> Layout:
+    ends = (np.asarray(links.source, np.int32), np.asarray(links.target, np.int32))
+    if not width:
+        # Adding booleans merges repeated links, and each link with its reverse.
+        linked = sparse.csr_array((np.ones(ends[0].size, dtype=bool), ends), shape=(size, size))
+        return Layout.of(linked + linked.T)
+    conductances: Floats = np.maximum(
+        np.exp(-((links.distance.ravel() / width) ** 2)), _GAUSSIAN_FLOOR
+    )
+    matrix = sparse.csr_array((conductances, ends), shape=(size, size))
+    matrix.data /= sparse.csr_array((np.ones(conductances.size), ends), shape=(size, size)).data
+    return Layout.of(matrix.maximum(matrix.T))
+
+
+def _seed(random_state: Any) -> int:
+    return int(np.random.default_rng(random_state).integers(2**31 - 1))

@@ -1,0 +1,93 @@
+"""Weighted order statistics in linear time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.kernels import ranks
+from gwsolve.kernels.threads import over_blocks, sum_over_blocks
+
+#: Up to this many values are simply sorted.
+_SAMPLE = 8192
+#: Where a larger input is sampled. Steps of the golden ratio follow no period in the data.
+_SPREAD = np.arange(2048) * 0.6180339887498949 % 1
+
+
+class Cut(NamedTuple):
+    """A threshold, with the mass strictly above it and the mass exactly on it."""
+
+    value: float
+    above: float
+    tied: float
+
+    def split(
+        self, values: Floats, mass: Floats, above: float, tied: float, below: float
+    ) -> Floats:
+        """``mass``, times a factor for each side of the threshold."""
+        out = np.empty(values.size)
+        over_blocks(ranks.split, values.size, values, mass, self.value, above, tied, below, out)
+        return out
+
+
+def cut_at(values: Floats, mass: Floats, value: float) -> Cut:
+    return Cut(value, *sum_over_blocks(ranks.tally, values.size, values, mass, value, value)[:2])
+
+
+def cut_from_top(values: Floats, mass: Floats, amount: float) -> Cut:
+    """The largest value with at least ``amount`` of mass at or above it, else the smallest."""
+    values, mass, above = _ranked(values, mass, amount, amount)
+    position = min(int(np.searchsorted(np.cumsum(mass), amount - above)), values.size - 1)
+    cut = cut_at(values, mass, float(values[position]))
+    return cut._replace(above=above + cut.above)
+
+
+def quantile(values: Floats, mass: Floats, level: float, width: float) -> float:
+    """The mean of the quantile function over a window of ``width``.
+
+    With ``width = Σ mass²`` this is NumPy's default quantile for equal masses, and it changes
+    continuously with them.
+    """
+    start = (1 - level) * (1 - width)
+    values, mass, above = _ranked(values, mass, start, start + width)
+    ends = np.clip(above - start + np.cumsum(mass), 0, width)
+    shares = np.diff(ends, prepend=0.0)
+    # A share that is only rounding must not let an outlier in.
+    inside = shares > 1e-6 * width
+    values, shares = values[inside], shares[inside]
+    return float(values[0] + ((values - values[0]) * shares).sum() / shares.sum())
+
+
+def _ranked(
+    values: Floats, mass: Floats, start: float, stop: float
+) -> tuple[Floats, Floats, float]:
+    """Falling values that cover the mass from ``start`` to ``stop``, and the mass above them."""
+    above, size = 0.0, np.inf
+    while _SAMPLE < values.size < size:
+        size = values.size
+        low, high = _bracket(values, mass, start - above)
+        # The mass over high, on it, between, on low, and under.
+        bands = np.array(sum_over_blocks(ranks.tally, size, values, mass, low, high))
+        filled = np.flatnonzero(bands)
+        reached = np.searchsorted(above + np.cumsum(bands[filled]), [start, stop])
+        first, last = filled[np.minimum(reached, filled.size - 1)]
+        upper, lower = (np.inf, high, high, low, low)[first], (high, high, low, low, -np.inf)[last]
+        parts = over_blocks(ranks.between, size, values, mass, lower, upper)
+        parts += [
+            (np.array([value]), bands[[band]])
+            for band, value in ((1, high), (3, low))
+            if band in (first, last)
+        ]
+        values, mass = (np.concatenate(field) for field in zip(*parts, strict=True))
+        above += float(bands[:first].sum())
+    order = np.argsort(values)[::-1]
+    return values[order], mass[order], above
+
+
+def _bracket(values: Floats, mass: Floats, amount: float) -> tuple[float, float]:
+    """Two values that probably enclose the cut, judged from a sample."""
+    sample = (_SPREAD * values.size).astype(np.intp)
+    sample = sample[np.argsort(values[sample])[::-1]]
+    centre = np.searchsorted(np.cumsum(mass[sample]), amount * sample.size / values.size)
+    high, low = np.clip(centre + np.array([-70, 70]), 0, sample.size - 1)
+    return float(values[sample[low]]), float(values[sample[high]])

@@ -1,0 +1,1 @@
+"""How work is cached and spread over processes."""

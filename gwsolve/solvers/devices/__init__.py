@@ -1,0 +1,1 @@
+"""The passes over a graph, on the CPU and on a GPU."""

@@ -1,0 +1,1 @@
+"""The gradient flow of Liu et al. (2022)."""

@@ -1,0 +1,1 @@
+"""The exact worst case in a geometric Wasserstein ball, and the distance."""

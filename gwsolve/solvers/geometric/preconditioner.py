@@ -1,0 +1,87 @@
+"""A cheap stand-in for the sweep's Hessian, which preconditions the dual problem."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.kernels import passes as kernels
+from gwsolve.kernels.threads import over_chunks
+from gwsolve.numerics.krylov import conjugate_gradient
+from gwsolve.numerics.measures import TINY, inner
+from gwsolve.solvers.devices.cpu import Passes
+
+
+class Swept(NamedTuple):
+    """A sweep over unit time from ``potential`` to ``end``, where ``level`` is ⟨q, end⟩.
+
+    ``occupancy`` is each node's mean mass along the geodesic.
+    """
+
+    potential: Floats
+    weights: Floats
+    cost: float
+    level: float
+    end: Floats
+    occupancy: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The Hessian, roughly, as an electrical network.
+
+    Along the geodesic, nodes are coupled by a Laplacian weighted by the mass that passes. A node
+    that drains feels its own starting potential only briefly, which puts a resistance in series.
+    """
+
+    passes: Passes
+    potential: Floats
+    mobility: Floats
+    degrees: Floats
+    resistance: Floats
+    curvature: Floats
+
+    @classmethod
+    def around(
+        cls,
+        passes: Passes,
+        swept: Swept,
+        wanted: Floats,
+        curvature: Floats,
+        stirred: Floats | float = 0.0,
+    ) -> "Network":
+        size, shortfall = passes.size, wanted - swept.weights
+        # Mass that has yet to arrive needs a way through nodes that are still empty.
+        mobility = swept.occupancy + np.maximum(shortfall, 0) / 2
+        mobility += (0.3 * np.abs(shortfall).sum() + 1e-12) / size
+        degrees, gaps = np.empty(size), np.empty(size)
+        over_chunks(kernels.upwind_degrees, size, *passes.arcs, swept.end, mobility, degrees)
+        over_chunks(kernels.uphill_gaps, size, *passes.arcs, swept.potential, gaps)
+        resistance = gaps / (2 * (np.maximum(swept.weights, wanted) + stirred) + 1e-30 / size)
+        return cls(passes, swept.end, mobility, degrees, resistance, curvature)
+
+    def bend(self, vector: Floats) -> Floats:
+        """The demand's Hessian times a vector. It ignores a constant on any component."""
+        bent = self.curvature * vector
+        return bent - self.passes.layout.rescaled(self.curvature, bent)
+
+    def laplacian(self, vector: Floats) -> Floats:
+        out = np.empty(vector.size)
+        arguments = (*self.passes.arcs, self.potential, self.mobility, vector, out)
+        over_chunks(kernels.upwind_laplacian, vector.size, *arguments)
+        return out
+
+    def solve(self, target: Floats, sharpen: float = 1.0) -> Floats:
+        passed = 1 / (1 + self.curvature * self.resistance)
+        ridge = self.curvature * passed + 1e-10 * self.degrees
+        diagonal = self.degrees + ridge
+        diagonal[diagonal == 0] = 1.0
+        inside = conjugate_gradient(
+            lambda x: self.laplacian(x) + ridge * x, diagonal, target * passed, 0.05 / sharpen
+        )
+        return passed * (inside + self.resistance * target)
+
+    def error(self, shortfall: Floats) -> float:
+        """How far the weights move as a shortfall closes. The stiffer side gives way."""
+        return inner(np.abs(shortfall), self.degrees / (self.degrees + self.curvature / 4 + TINY))

@@ -1,0 +1,148 @@
+"""The Hamilton–Jacobi sweep dφ/ds = ½ Σ w (φ_j − φ_i)₊², and its adjoint, which moves the mass."""
+
+import bisect
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.kernels import ordered
+from gwsolve.solvers.devices.cpu import Passes
+from gwsolve.solvers.ode.events import Event, until_event
+from gwsolve.solvers.ode.refinement import Run
+from gwsolve.solvers.ode.stepping import (
+    SDIRK_DIAGONAL,
+    SDIRK_REACH,
+    Adaptive,
+    Move,
+    Point,
+    Probe,
+    Step,
+    until_time,
+)
+from gwsolve.solvers.ode.tape import Tape
+
+
+class Climb:
+    """The sweep's ODE."""
+
+    implicit_from = 200.0
+
+    def __init__(self, passes: Passes, base: Floats) -> None:
+        self.passes = passes
+        self.base = base
+        self.euler = passes.climb
+
+    def probe(self, state: Floats) -> Probe:
+        slope, fastest, sums = self.passes.hamiltonian(state, self.base)
+        return Probe(slope, fastest, *sums)
+
+    def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats:
+        passes = self.passes
+        return passes.upload(ordered.march(*passes.arcs, passes.download(start), dt, False))
+
+    def adjoint(self, step: Step, stages: list[Floats], mass: Floats) -> Floats:
+        """The transpose of one step's derivative, applied to ``mass``."""
+        if step.implicit:
+            dt = SDIRK_DIAGONAL * step.dt
+            middle, end, mass = map(self.passes.download, (*stages[1:], mass))
+            mass = carry_uphill(self.passes, end, mass, dt)
+            carried = carry_uphill(self.passes, middle, mass, dt)
+            return self.passes.upload((1 - SDIRK_REACH) * mass + SDIRK_REACH * carried)
+        half, transport = step.dt / 2, self.passes.transport
+        last, _ = transport(stages[3], mass, 1.0, half, mass, 0.0)
+        mass, _ = transport(stages[2], last, 1 / 3, half / 3, last, 0.0)
+        mass, _ = transport(stages[1], mass, 1.0, half, mass, 0.0)
+        return transport(stages[0], mass, 1.0, half, last, 2 / 3)[0]
+
+
+def carry_uphill(passes: Passes, potential: Floats, mass: Floats, dt: float) -> Floats:
+    return ordered.carry_uphill(*passes.arcs, potential, np.argsort(potential), mass, dt)
+
+
+def lead_time(probe: Probe) -> float:
+    """The time over which a typical node first changes."""
+    return 1 / math.sqrt(probe.square_rate) if probe.square_rate else math.inf
+
+
+def cost_at(point: Point) -> float:
+    """GW² from the base to the worst case at this time."""
+    return 2 * point.time * (point.time * point.probe.energy)
+
+
+class Sweep:
+    """One forward sweep, which can be extended, shortened and run backwards."""
+
+    def __init__(self, start: Point, refinement: float, frugal: bool = False) -> None:
+        assert isinstance(start.system, Climb)
+        self.system = start.system
+        self.point = start
+        self.scheme = Adaptive(refinement, lead_time(start.probe))
+        self.tape = Tape(start, frugal)
+
+    @classmethod
+    def starting(cls, passes: Passes, base: Floats, height: Floats, refinement: float) -> "Sweep":
+        """One of an optimiser's many sweeps, which leaves room for the optimiser's vectors."""
+        return cls(
+            Point(Climb(passes, passes.upload(base)), 0.0, passes.upload(height)),
+            refinement,
+            frugal=True,
+        )
+
+    def to_time(self, time: float) -> Iterator[Point]:
+        if self.tape.steps and time != self.point.time:
+            # The last step was cut short to land; taking it again keeps the steps few.
+            reached = bisect.bisect_right(self.tape.times, time) - 1
+            self.point = self.tape.rewind(min(reached, len(self.tape.steps) - 1))
+        return self._follow(until_time(self.scheme, self.point, time))
+
+    def to_cost(self, cost: float, precision: float, hint: float | None = None) -> Iterator[Point]:
+        """From the start, to where GW² is ``cost``, which is probably near the time ``hint``."""
+        guess = math.sqrt(cost) / math.sqrt(2 * self.point.probe.energy)
+        self.scheme = replace(self.scheme, lead=min(self.scheme.lead, 1.5 * guess))
+        event = Event(lambda point: math.sqrt(cost_at(point) / cost), guess, precision, hint)
+        return self._follow(until_event(self.scheme, self.point, event))
+
+    def run_to(self, time: float) -> None:
+        for _ in self.to_time(time):
+            pass
+
+    def result(self) -> Run:
+        passes, mass = self.system.passes, self.system.base
+        for mass in self.geodesic():  # noqa: B007
+            pass
+        weights = passes.download(mass)
+        if weights.min() < 0:
+            weights = passes.layout.cleaned(weights, passes.download(self.system.base))
+        smooth = not any(step.implicit for step in self.tape.steps)
+        return Run(weights, self.point.time, cost_at(self.point), smooth=smooth)
+
+    def geodesic(self) -> Iterator[Floats]:
+        """The masses from the base to the worst case, after each backward step."""
+        mass = self.system.base
+        for step, stages in self.tape.backwards():
+            mass = self.system.adjoint(step, stages, mass)
+            yield mass
+
+    def waypoints(self, count: int) -> list[Floats]:
+        """Sweep from the start to time 1, and return the masses at evenly spaced times."""
+        stops = {0}
+        for time in np.linspace(0, 1, count)[1:]:
+            for _ in self._follow(until_time(self.scheme, self.point, float(time))):
+                pass
+            stops.add(len(self.tape.steps))
+        passes = self.system.passes
+        base, clean = passes.download(self.system.base), passes.layout.cleaned
+        masses = zip(reversed(range(len(self.tape.steps))), self.geodesic(), strict=True)
+        return [
+            base,
+            *(clean(passes.download(mass), base) for index, mass in masses if index in stops),
+        ]
+
+    def _follow(self, moves: Iterator[Move]) -> Iterator[Point]:
+        for move in moves:
+            self.tape.record(move)
+            self.point = move.end
+            yield self.point

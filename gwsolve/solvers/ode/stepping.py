@@ -1,0 +1,177 @@
+"""How one step is sized and taken, for the sweep and the flow alike.
+
+Steps are explicit, by the four-stage third-order strong-stability-preserving Runge–Kutta method,
+until its stability limit costs more than solving implicitly. From there they are by the two-stage
+L-stable SDIRK method. Every step shrinks with ``refinement``, so two runs show their own error.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.errors import ConvergenceError
+from gwsolve.runtime.caching import cached_property
+from gwsolve.solvers.devices.cpu import Passes
+
+#: dt·(largest rate) for an explicit step. Masses stay positive up to 2; it is stable up to 5.
+_COURANT = 1.9
+#: A step is taken again if its rates grow past this.
+_COURANT_LIMIT = 2.4
+#: Steps as a fraction of the time gone, which is the scale on which solutions change.
+_EXPLICIT_GROWTH = 0.7
+_IMPLICIT_GROWTH = 0.35
+_MAX_RETRIES = 30
+
+SDIRK_DIAGONAL = 1 - math.sqrt(0.5)
+SDIRK_REACH = (1 - SDIRK_DIAGONAL) / SDIRK_DIAGONAL
+
+
+class Probe(NamedTuple):
+    """The derivative at a state, the rate that limits explicit steps, and the sweep's sums."""
+
+    slope: Floats
+    fastest: float
+    square_rate: float = 0.0
+    energy: float = 0.0
+    level: float = 0.0
+
+
+class System(Protocol):
+    """An ODE y′ = F(y) on the nodes."""
+
+    passes: Passes
+    #: time·(largest rate) beyond which implicit steps are cheaper.
+    implicit_from: float
+
+    def probe(self, state: Floats) -> Probe: ...
+
+    def euler(self, state: Floats, dt: float, anchor: Floats, keep: float) -> tuple[Floats, float]:
+        """keep·anchor + (1 − keep)·(y + dt·F(y)), and the largest rate at y."""
+
+    def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats | None:
+        """The solution of y = start + dt·F(y), or ``None`` where a shorter step is needed."""
+
+
+@dataclass(eq=False)
+class Point:
+    system: System
+    time: float
+    state: Floats
+
+    @cached_property
+    def probe(self) -> Probe:
+        return self.system.probe(self.state)
+
+
+class Step(NamedTuple):
+    dt: float
+    implicit: bool = False
+
+
+class Move(NamedTuple):
+    """A step that was taken. ``stages`` are the states that its adjoint needs, the start first."""
+
+    step: Step
+    stages: list[Floats]
+    end: Point
+
+
+class Scheme(Protocol):
+    def advance(self, point: Point, horizon: float) -> Move:
+        """Take one step, which ends at ``horizon`` or before."""
+
+
+@dataclass(frozen=True)
+class Adaptive:
+    """``lead`` is the time over which a typical node first changes."""
+
+    refinement: float
+    lead: float
+
+    def advance(self, point: Point, horizon: float) -> Move:
+        step = self._plan(point, horizon)
+        for _ in range(_MAX_RETRIES):
+            stages, state = take_step(point, step, _COURANT_LIMIT / min(self.refinement, 1.0))
+            if state is not None:
+                return Move(step, stages, Point(point.system, _end(point, step, horizon), state))
+            step = step._replace(dt=0.6 * step.dt)
+        raise ConvergenceError("no step is short enough; narrow the range of the edge weights")
+
+    def _plan(self, point: Point, horizon: float) -> Step:
+        fastest = point.probe.fastest
+        if not math.isfinite(fastest + point.probe.square_rate):
+            raise ConvergenceError("the rates overflowed; narrow the range of the edge weights")
+        implicit = point.time * fastest > point.system.implicit_from
+        if implicit:
+            dt = _IMPLICIT_GROWTH * point.time
+        else:
+            stable = _COURANT / fastest if fastest else math.inf
+            dt = min(stable, _EXPLICIT_GROWTH * (point.time + self.lead), horizon)
+        return Step(_fitted(dt / self.refinement, horizon - point.time), implicit)
+
+
+@dataclass(frozen=True)
+class FixedEuler:
+    """The paper's Equation 6. ``time_scale`` serves to speak in the caller's units."""
+
+    dt: float
+    time_scale: float
+
+    def advance(self, point: Point, horizon: float) -> Move:
+        step = Step(_fitted(self.dt, horizon - point.time))
+        state, fastest = point.system.euler(point.state, step.dt, point.state, 0.0)
+        if step.dt * fastest > 1 + 1e-9:
+            raise ValueError(
+                f"step={self.dt / self.time_scale:.6g} would make a weight negative at time "
+                f"{point.time / self.time_scale:.6g}, where the limit is "
+                f"{1 / fastest / self.time_scale:.6g}; use a smaller step, or step=None"
+            )
+        return Move(step, [point.state], Point(point.system, _end(point, step, horizon), state))
+
+
+def _fitted(dt: float, remaining: float) -> float:
+    return remaining if remaining <= dt * (1 + 1e-9) else dt
+
+
+def _end(point: Point, step: Step, horizon: float) -> float:
+    return horizon if step.dt == horizon - point.time else point.time + step.dt
+
+
+def take_step(
+    point: Point, step: Step, courant: float = math.inf
+) -> tuple[list[Floats], Floats | None]:
+    """The stages and the new state, which is ``None`` if the step proved too long."""
+    system, start = point.system, point.state
+    if step.implicit:
+        dt = SDIRK_DIAGONAL * step.dt
+        first = system.backward_euler(start, dt, start)
+        if first is None:
+            return [], None
+        ahead = system.passes.combine(1 - SDIRK_REACH, start, SDIRK_REACH, first)
+        end = system.backward_euler(ahead, dt, first)
+        return ([], None) if end is None else ([start, first, end], end)
+    stages = []
+    for state, fastest in explicit_stages(point, step.dt):
+        if not step.dt * fastest <= courant:
+            return [], None
+        stages.append(state)
+    return stages[:-1], stages[-1]
+
+
+def explicit_stages(point: Point, dt: float) -> Iterator[tuple[Floats, float]]:
+    """The start, three stages and the end, each with any new rate that it had to check."""
+    system, start = point.system, point.state
+    yield start, 0.0
+    yield (state := system.passes.combine(1.0, start, dt / 2, point.probe.slope)), 0.0
+    for keep in (0.0, 2 / 3, 0.0):
+        state, fastest = system.euler(state, dt / 2, start if keep else state, keep)
+        yield state, fastest
+
+
+def until_time(scheme: Scheme, point: Point, end: float) -> Iterator[Move]:
+    while point.time < end:
+        move = scheme.advance(point, end)
+        point = move.end
+        yield move

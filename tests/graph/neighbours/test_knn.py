@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import kneighbors_graph
+
+import gwsolve as gw
+from gwsolve.graph.neighbours import approximate, search
+
+
+def degrees(graph):
+    return np.diff(graph.to_scipy().indptr)
+
+
+def recall(graph, points, count):
+    exact = kneighbors_graph(points, count)
+    return graph.to_scipy().multiply(exact).sum() / exact.nnz
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "chebyshev"])
+@pytest.mark.parametrize("dimensions", [3, 20])
+def test_exact_search_is_scikit_learns(metric, dimensions):
+    points = np.random.default_rng(0).normal(size=(300, dimensions))
+    expected = gw.Graph(kneighbors_graph(points, 6, metric=metric)).to_scipy()
+    assert (gw.knn_graph(points, 6, metric=metric, connect=False).to_scipy() != expected).nnz == 0
+
+
+@pytest.mark.parametrize(
+    "change", [sparse.csr_array, lambda x: x * 1e200, lambda x: x * 1e-200, lambda x: x + 1e8]
+)
+def test_format_scale_and_offset_change_nothing(change):
+    points = np.random.default_rng(1).normal(size=(100, 30))
+    assert (gw.knn_graph(change(points)).to_scipy() != gw.knn_graph(points).to_scipy()).nnz == 0
+
+
+def test_nn_descent_reaches_the_recall():
+    points = np.random.default_rng(0).normal(size=(3000, 25))
+    assert recall(gw.knn_graph(points, method="approximate"), points, 10) >= 0.95
+
+
+@pytest.mark.parametrize(("dimensions", "offset"), [(3, 0), (8, 0), (20, 0), (20, 1e5)])
+def test_the_quick_searches_reach_the_recall(dimensions, offset):
+    # Two far clusters leave single precision too few digits, so that search must be passed over.
+    points = np.random.default_rng(0).normal(size=(10_500, dimensions))
+    points[::2] += offset
+    assert recall(gw.knn_graph(points), points, 10) >= 0.96
+
+
+def test_gaps_and_repeats_from_an_approximate_search_are_repaired(monkeypatch):
+    def faulty(points, count, metric, seed):
+        distances, indices = search.Search(metric, 1).nearest(points, points, count)
+        indices[3, 2:], indices[7, 2] = -1, indices[7, 1]
+        return distances, indices
+
+    monkeypatch.setattr(approximate, "nn_descent", faulty)
+    points = np.random.default_rng(0).normal(size=(200, 2))
+    found = gw.knn_graph(points, 4, method="approximate")
+    assert (found.to_scipy() != gw.knn_graph(points, 4, method="exact").to_scipy()).nnz == 0
+
+
+def test_a_duplicate_is_a_neighbour_and_not_a_loop():
+    matrix = gw.knn_graph([[0, 0], [0, 0], [5, 5], [9, 1]], 1, connect=False).to_scipy()
+    assert not matrix.diagonal().any()
+    assert matrix[0, 1] == matrix[2, 3] == 1
+    assert set(matrix.data) == {1}
+
+
+def test_rows_with_duplicates_keep_their_nearest_neighbours():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(120, 3))[rng.integers(120, size=400)]
+    linked = gw.knn_graph(points, 6, connect=False).to_scipy().toarray() > 0
+    distances = cdist(points, points) + np.diag(np.full(400, np.inf))
+    found = np.sort(np.where(linked, distances, np.inf), axis=1)[:, :6]
+    assert np.array_equal(found, np.sort(distances, axis=1)[:, :6])
+
+
+def test_many_duplicates_make_no_island_and_no_hub():
+    points = np.vstack([np.zeros((5000, 2)), np.random.default_rng(0).normal(size=(500, 2))])
+    graph = gw.knn_graph(points, 10, connect=False)
+    assert graph.n_components == 1
+    assert 10 <= degrees(graph).min() <= degrees(graph).max() <= 40
+
+
+@pytest.mark.parametrize("points", [np.zeros((6, 2)), np.arange(6)[:, None], [[1.0]]])
+def test_few_rows_give_the_complete_graph(points):
+    assert gw.knn_graph(points).n_edges == len(points) * (len(points) - 1) // 2
+
+
+def test_clusters_are_joined_by_their_shortest_link():
+    points = [[0], [1], [2], [100], [101], [102]]
+    added = gw.knn_graph(points, 2).to_scipy() - gw.knn_graph(points, 2, connect=False).to_scipy()
+    assert np.argwhere(added.toarray()).tolist() == [[2, 3], [3, 2]]
+
+
+def test_many_clusters_are_joined_by_few_links():
+    points = np.random.default_rng(0).normal(size=(6000, 2))
+    apart, joined = gw.knn_graph(points, 1, connect=False), gw.knn_graph(points, 1)
+    assert apart.n_components > 1000
+    assert (joined.n_components, joined.n_edges) == (1, apart.n_edges + apart.n_components - 1)
+
+
+def test_gaussian_weights_fall_with_distance_but_never_vanish():
+    matrix = gw.knn_graph([[0], [1], [3], [1e6]], 1, weights="gaussian").to_scipy()
+    assert matrix.diagonal(1) == pytest.approx([np.exp(-1 / 1.5**2), np.exp(-4 / 1.5**2), 1e-3])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"X": [[0, 1], [np.nan, 2]]}, r"X\[1, 0\] \(row 1\)"),
+        ({"X": sparse.csr_array([[0, 1], [np.inf, 2]])}, "row 1"),
+        ({"X": [1, 2, 3]}, "2-D"),
+        ({"X": [["a"], ["b"]]}, "real numbers"),
+        ({"X": [[0], [1]], "n_neighbors": 0}, "n_neighbors"),
+        ({"X": [[0], [1]], "weights": "distance"}, "'uniform', 'gaussian'"),
+    ],
+)
+def test_bad_input_is_named(arguments, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        gw.knn_graph(**arguments)

@@ -1,0 +1,124 @@
+import tracemalloc
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import gwsolve as gw
+from gwsolve import GeometricWasserstein as Geometric
+from gwsolve.solvers.ode import tape
+from tests.problems import EDGE, cloud, l1, sweep_reference, weighted_cloud
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-5])
+@pytest.mark.parametrize("penalty", [10, 0.8, 0.05])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_tol_holds_against_scipy(seed, penalty, tol):
+    graph, losses, base = weighted_cloud(30, seed)
+    expected = sweep_reference(graph, losses, base, penalty)
+    options = {"graph": graph, "base_weights": base, "tol": tol}
+    by_penalty = gw.reweight(losses, Geometric(penalty=penalty), **options)
+    by_radius = gw.reweight(losses, Geometric(radius=by_penalty.divergence), **options)
+    assert l1(by_penalty.weights, expected) <= by_penalty.error <= tol
+    assert l1(by_radius.weights, expected) <= tol
+    assert by_radius.penalty == pytest.approx(penalty, rel=20 * tol)
+
+
+def test_two_nodes_follow_the_closed_form():
+    result = gw.reweight([0, 1], Geometric(radius=0.1), graph=3 * np.array(EDGE), tol=1e-7)
+    assert 4 * (0.5**0.5 - result.weights[0] ** 0.5) ** 2 / 3 == pytest.approx(0.1, rel=1e-6)
+
+
+def test_conductances_that_span_many_orders():
+    graph, losses, base = weighted_cloud(25, spread=5)
+    result = gw.reweight(losses, Geometric(penalty=1), graph=graph, base_weights=base)
+    assert l1(result.weights, sweep_reference(graph, losses, base, 1)) <= 1e-3
+
+
+@pytest.mark.parametrize(
+    "rule", [Geometric(radius=1e12), Geometric(penalty=0), Geometric(ess=0.01)]
+)
+def test_saturation_is_exact_and_reports_its_cost(rule):
+    result = gw.reweight([0, 1], rule, graph=EDGE)
+    assert (result.weights.tolist(), result.penalty) == ([0, 1], 0)
+    assert result.divergence == pytest.approx(2)
+
+
+def test_tied_maxima_share_by_the_cheapest_route():
+    graph, losses, base = weighted_cloud(20)
+    losses = 1.0 * (losses > 0.8)
+    result = gw.reweight(losses, Geometric(radius=1e9), graph=graph, base_weights=base)
+    assert l1(result.weights, sweep_reference(graph, losses, base, 1e-5)) <= 1e-3
+
+
+def test_one_huge_loss():
+    graph, losses = cloud(2000)
+    losses[7] = 1e9
+    assert gw.reweight(losses, Geometric(penalty=1), graph=graph).weights[7] == pytest.approx(1)
+    spike = gw.reweight(np.arange(2000) == 7, Geometric(radius=0.5), graph=graph, tol=1e-5)
+    assert l1(gw.reweight(losses, Geometric(radius=0.5), graph=graph).weights, spike.weights) < 1e-3
+
+
+def test_a_hub_is_as_its_two_node_quotient():
+    leaves = 50_000
+    losses = np.append(0, np.ones(leaves))
+    base = np.append(leaves, np.ones(leaves))
+    star = gw.reweight(
+        losses, Geometric(penalty=1e4), graph=nx.star_graph(leaves), base_weights=base
+    )
+    assert star.weights[0] == pytest.approx(0.5 / (1 + leaves / 4e4) ** 2, abs=5e-4)
+
+
+@pytest.mark.parametrize("rule", [Geometric(radius=1e6), Geometric(), gw.GradientFlow(time=50)])
+def test_components_keep_their_mass(rule):
+    graph = gw.knn_graph([[0], [1], [2], [100], [101], [102]], 2, connect=False)
+    weights = gw.reweight([1, 2, 3, 4e9, 5e9, 6e9], rule, graph=graph).weights
+    assert weights[:3].sum() == pytest.approx(0.5)
+
+
+def test_ess_is_the_first_crossing_where_it_rises_again():
+    # Mass gathers on the local peak at node 0 before it spreads over the higher plateau.
+    graph = nx.star_graph(20)
+    graph.add_edges_from(((0, leaf) for leaf in range(21, 40)), weight=0.01)
+    losses = np.concatenate([[0.9], np.zeros(20), np.ones(19)])
+    result = gw.reweight(losses, Geometric(ess=0.2), graph=graph)
+    assert gw.reweight(losses, Geometric(penalty=0), graph=graph).ess > 0.2
+    assert result.ess == pytest.approx(0.2, rel=1e-3)
+    assert gw.reweight(losses, Geometric(radius=0.9 * result.divergence), graph=graph).ess > 0.2
+
+
+def test_replaying_from_checkpoints_changes_nothing(monkeypatch):
+    graph, losses = cloud(100)
+    rules = [Geometric(penalty=0.01), Geometric(ess=0.05)]
+    stored = [gw.reweight(losses, rule, graph=graph).weights for rule in rules]
+    monkeypatch.setattr(tape, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(tape, "_VECTORS", 3)
+    for rule, expected in zip(rules, stored, strict=True):
+        assert np.array_equal(gw.reweight(losses, rule, graph=graph).weights, expected)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        Geometric(penalty=0.02),
+        Geometric(ess=0.05),
+        Geometric(penalty=0.2, entropy=0.1),
+        gw.GradientFlow(time=3, entropy=0.1),
+    ],
+    ids=repr,
+)
+def test_memory_does_not_grow_with_the_steps(rule):
+    graph, losses = cloud(500)
+    gw.reweight(losses, rule, graph=graph)
+    graph, losses = cloud(20_000, neighbours=10)
+    tracemalloc.start()
+    gw.reweight(losses, rule, graph=graph)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= 60 * losses.nbytes
+
+
+def test_an_unreachable_tol_raises():
+    graph, losses = cloud(30)
+    with pytest.raises(gw.ConvergenceError, match="tol"):
+        gw.reweight(losses, Geometric(penalty=0.5), graph=graph, tol=1e-19)
