@@ -9,6 +9,10 @@ from collections.abc import Sequence
 from gwsolve import ConvergenceError, __version__
 from gwsolve.cli import demo, reweight, stress
 
+# Exit statuses. 1 is left to the commands, for a check that the data fail.
+_BAD_INPUT = 2
+_NO_CONVERGENCE = 3
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
@@ -23,15 +27,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.add_parser(commands).set_defaults(run=command.run)
     options = parser.parse_args(arguments)
     try:
-        options.run(options)
+        status = options.run(options)
         sys.stdout.flush()
     except (ValueError, ConvergenceError) as error:
         print(f"gwsolve: {error}", file=sys.stderr)
-        return 2 if isinstance(error, ValueError) else 1
+        return _BAD_INPUT if isinstance(error, ValueError) else _NO_CONVERGENCE
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
         # The reader, such as `head`, has all that it wants. Keep the exit flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    return 0
+    return status or 0

@@ -51,7 +51,7 @@ def feature_frame(
     table: "Table", options: argparse.Namespace, outcomes: Collection[str]
 ) -> "pd.DataFrame":
     """The feature columns. ``outcomes``, such as the loss, are never among them."""
-    from gwsolve.tables.features import unusable_columns
+    from gwsolve.tables.screening import unusable_columns
 
     chosen = listed_columns(table, options.features)
     if leaked := [name for name in chosen if name in outcomes]:

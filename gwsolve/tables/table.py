@@ -81,6 +81,11 @@ class Table:
                 return readings[0].reindex(text.index)
         return text.where(text != "").astype("category")
 
+    def text(self, name: str) -> list[str]:
+        """A column's cells as they were written, never retyped. A gap is empty."""
+        cells = self._cells(name)
+        return cells.astype(object).where(cells.notna(), "").map(str).tolist()
+
     def numbers(self, name: str) -> Floats:
         """A column that must hold a finite number in every row."""
         column = self.complete(name)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gwsolve.tables import encode_features
-from gwsolve.tables.features import MAX_LEVELS, unusable_columns
+from gwsolve.tables.features import MAX_LEVELS
 
 
 @pytest.mark.parametrize(
@@ -31,18 +31,3 @@ def test_a_gap_takes_the_median_and_is_flagged():
 def test_rare_levels_share_a_coordinate():
     encoded = encode_features(pd.DataFrame({"x": [f"level {i}" for i in range(100)] + [None] * 5}))
     assert encoded.sum(axis=0).tolist() == [5] + [1] * (MAX_LEVELS - 1) + [101 - MAX_LEVELS]
-
-
-def test_identifiers_and_constants_are_found():
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(
-        {
-            "customerID": rng.integers(10**9, size=50),
-            "n": rng.permutation(50) + 1,
-            "email": [f"user{i}" for i in range(50)],
-            "year": 2020,
-            "paid": rng.integers(10**9, size=50),
-            "store_id": rng.integers(4, size=50),
-        }
-    )
-    assert set(unusable_columns(frame)) == {"customerID", "n", "email", "year"}
