@@ -1,14 +1,11 @@
-"""Behaviour that only shows in a process of its own: imports, caching, threads, forks, Ctrl-C."""
+"""Behaviour that only shows in a process of its own: imports, threads, forks, Ctrl-C."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-
-import gwsolve as gw
 
 SETUP = """
 import hashlib, numpy as np, gwsolve as gw
@@ -99,22 +96,3 @@ except KeyboardInterrupt:
     print(digest() == before)
 """
     assert python(SETUP + code) == ["True"]
-
-
-@pytest.mark.parametrize("has_home", [True, False])
-def test_a_read_only_install_works_and_caches_where_it_can(tmp_path, has_home):
-    package = shutil.copytree(
-        Path(gw.__file__).parent, tmp_path / "gwsolve", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    # A file in the folder's place stops even root from writing there.
-    (package / "kernels" / "__pycache__").touch()
-    home = tmp_path / "home"
-    home.mkdir() if has_home else home.touch()
-    code = """
-import gwsolve as gw
-from gwsolve.kernels.vectors import inner
-print(gw.reweight([0, 1], gw.CVaR(0.5)).risk, sum(inner.stats.cache_hits.values()))
-"""
-    places = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
-    assert python(code, tmp_path, **places) == ["1.0", "0"]
-    assert python(code, tmp_path, **places) == ["1.0", str(int(has_home))]

@@ -4,9 +4,13 @@ Each thread strides over the nodes. A maximum is atomic. A sum is kept by each t
 in a fixed order, so answers repeat exactly.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from numba import cuda
 
 from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.kernels.cache import keep_on_disk
 from gwsolve.kernels.formulas import (
     climb_at_node,
     climbed,
@@ -17,7 +21,13 @@ from gwsolve.kernels.formulas import (
 )
 
 
-@cuda.jit(cache=True)
+def _cuda_kernel(function: Callable[..., None]) -> Any:
+    dispatcher = cuda.jit(function)
+    keep_on_disk(dispatcher)
+    return dispatcher
+
+
+@_cuda_kernel
 def hamiltonian(
     offsets: Indices,
     indices: Indices,
@@ -41,7 +51,7 @@ def hamiltonian(
     _raise_to(fastest, largest)
 
 
-@cuda.jit(cache=True)
+@_cuda_kernel
 def climb(
     offsets: Indices,
     indices: Indices,
@@ -61,7 +71,7 @@ def climb(
     _raise_to(fastest, largest)
 
 
-@cuda.jit(cache=True)
+@_cuda_kernel
 def transport(
     offsets: Indices,
     indices: Indices,
@@ -83,7 +93,7 @@ def transport(
     _raise_to(fastest, largest)
 
 
-@cuda.jit(cache=True)
+@_cuda_kernel
 def stiffness(
     offsets: Indices,
     indices: Indices,
@@ -101,19 +111,19 @@ def stiffness(
     _raise_to(fastest, largest)
 
 
-@cuda.jit(cache=True)
+@_cuda_kernel
 def potential(height: Floats, mass: Floats, base: Floats, entropy: float, out: Floats) -> None:
     for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
         out[node] = entropic_potential(height[node], mass[node] / base[node], entropy)
 
 
-@cuda.jit(cache=True)
+@_cuda_kernel
 def combine(a: float, x: Floats, b: float, y: Floats, out: Floats) -> None:
     for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
         out[node] = a * x[node] + b * y[node]
 
 
-@cuda.jit(cache=True)
+@_cuda_kernel
 def distances(x: Floats, y: Floats, sums: Floats) -> None:
     """Towards Σ|x − y|, and Σ(x − y)²/y over the positive y."""
     thread = cuda.grid(1)
@@ -125,7 +135,7 @@ def distances(x: Floats, y: Floats, sums: Floats) -> None:
     sums[0, thread], sums[1, thread] = l1, chi_square
 
 
-@cuda.jit(cache=True)
+@_cuda_kernel
 def fold(sums: Floats, folded: Floats) -> None:
     """Add the threads' sums into few enough columns to send to the host."""
     column = cuda.grid(1)

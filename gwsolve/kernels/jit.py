@@ -1,10 +1,11 @@
 """How every kernel is compiled."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+
+from gwsolve.kernels.cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -12,10 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
         dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        # With no writable folder, in the install or the user's cache, each process compiles.
-        # With NUMBA_DISABLE_JIT there is no dispatcher, only the function.
-        with suppress(RuntimeError, AttributeError):
-            dispatcher.enable_caching()
+        keep_on_disk(dispatcher)
         return cast(Function, dispatcher)
 
     return compile_lazily
