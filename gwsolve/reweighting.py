@@ -20,7 +20,7 @@ from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Rule
 from gwsolve.solvers.conic import require_small
-from gwsolve.solvers.devices.cpu import has_cuda
+from gwsolve.solvers.devices.choice import require_cuda
 
 #: A looser ``tol`` saves no steps, and would let the stopping tests pass on nothing.
 _LOOSEST = 0.1
@@ -139,11 +139,8 @@ class Samples:
     def problem(self, losses: Floats, tol: float = 1e-3, device: str = "cpu") -> Problem:
         require_number(tol, "tol", "(0, inf)")
         require_choice(device, "device", ("cpu", "cuda"))
-        if device == "cuda" and not has_cuda():
-            raise ValueError(
-                "device='cuda' needs an NVIDIA GPU and the numba-cuda package, but no GPU was "
-                "found; install the 'cuda' extra, or use device='cpu'"
-            )
+        if device == "cuda":
+            require_cuda()
         losses = losses if self.present is None else losses[self.present]
         problem = Problem(losses, self.base, self.graph, min(float(tol), _LOOSEST), device)
         if problem.spread == math.inf:

@@ -7,7 +7,7 @@ from gwsolve.arguments.arrays import as_vector, require_count, require_number
 from gwsolve.graph.graph import Graph
 from gwsolve.reweighting import Reweighting, Samples, require_rule
 from gwsolve.rules.base import Rule
-from gwsolve.solvers.devices.cpu import has_cuda
+from gwsolve.solvers.devices.choice import has_cuda
 
 try:
     import torch

@@ -10,7 +10,8 @@ from gwsolve.graph.layout import Layout
 from gwsolve.numerics.measures import relative_entropy
 from gwsolve.problem import Problem
 from gwsolve.runtime.caching import cached_property
-from gwsolve.solvers.devices.cpu import Passes, passes_on, take
+from gwsolve.solvers.devices.choice import passes_on
+from gwsolve.solvers.devices.cpu import Passes, take
 
 #: Heights reach about 2 to this power, so the squares of far smaller gaps do not underflow.
 _HEIGHT_EXPONENT = 200

@@ -79,23 +79,6 @@ class Passes:
         return out
 
 
-def has_cuda() -> bool:
-    try:
-        from numba import cuda
-
-        return bool(cuda.is_available())
-    except (ImportError, OSError, RuntimeError):
-        return False
-
-
-def passes_on(device: str, layout: Layout) -> Passes:
-    if device == "cpu":
-        return Passes(layout)
-    from gwsolve.solvers.devices.gpu import CudaPasses
-
-    return CudaPasses(layout)
-
-
 def take(values: Floats, index: Indices) -> Floats:
     out = np.empty(index.size)
     over_chunks(vectors.take, index.size, values, index, out)

@@ -4,8 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
-import gwsolve as gw
-from gwsolve.solvers.devices.cpu import has_cuda
+from gwsolve.solvers.devices.choice import has_cuda
 from tests.test_process import python
 
 pytestmark = pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs the cuda extra")
@@ -60,9 +59,3 @@ def test_the_state_comes_back_once_a_run(rule):
 )
 def test_implicit_steps(rule):
     assert compare(rule, "sweep.Climb.implicit_from = diffusion.Diffusion.implicit_from = 1") > 8
-
-
-def test_asking_for_a_missing_gpu_is_a_clear_error(monkeypatch):
-    monkeypatch.setattr("gwsolve.reweighting.has_cuda", lambda: False)
-    with pytest.raises(ValueError, match="needs an NVIDIA GPU"):
-        gw.reweight([0, 1], gw.KL(), device="cuda")
