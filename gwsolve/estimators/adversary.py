@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats, as_vector
-from gwsolve.estimators.smoothing import Smoother
 from gwsolve.estimators.task import Task
+from gwsolve.graph.averaging import Smoother
 from gwsolve.reweighting import Samples
 from gwsolve.rules.base import Property, Rule
 
@@ -46,5 +46,5 @@ class Adversary:
         seen = self.smoother.smooth(losses) if self.smoother else losses
         result = self.samples.reweight(self.samples.problem(seen, self.tol), self.rule)
         self.rule, self.noise = result.rule, max(self.noise, result.error / 100)
-        weights = self.smoother.spread(result.weights) if self.smoother else result.weights
+        weights = self.smoother.pull_back(result.weights) if self.smoother else result.weights
         return Attack(weights, result.objective, result.risk - result.objective)

@@ -10,8 +10,8 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.adversary import Adversary
 from gwsolve.estimators.harm import is_harmless
 from gwsolve.estimators.minimax import Fit, honest_predictor
-from gwsolve.estimators.smoothing import Smoother, neighbour_medians
 from gwsolve.estimators.task import Learner, Task, held_out
+from gwsolve.graph.averaging import Smoother, neighbour_medians
 from gwsolve.graph.graph import Graph
 from gwsolve.reweighting import reweight
 from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
