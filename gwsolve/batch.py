@@ -19,6 +19,8 @@ def reweight_many(
     n_jobs: int | None = None,
     graph: Any = None,
     base_weights: Any = None,
+    groups: Any = None,
+    hold: Any = None,
     solver: str = "auto",
     tol: float = 1e-3,
     device: str = "cpu",
@@ -39,7 +41,7 @@ def reweight_many(
             f"but has shape {losses.shape}"
         )
     require_finite(losses, "losses_2d")
-    samples = Samples.of(losses.shape[1], rule, graph, base_weights)
+    samples = Samples.of(losses.shape[1], rule, graph, base_weights, groups, hold)
     # One batch a worker, so that each is sent the graph once.
     batches = np.array_split(losses, effective_n_jobs(n_jobs))
     tasks = (

@@ -1,10 +1,12 @@
 """Risk against the strength of the shift."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Floats, as_vector, require_count, require_number
 from gwsolve.problem import Problem
 from gwsolve.reweighting import Reweighting, Samples
@@ -21,12 +23,15 @@ class RiskCurve:
         The rule's ``radius``, ``alpha`` or ``time``.
     divergence, risk, ess
         As in `Reweighting`. The divergence is NaN for a rule that has none.
+    weights
+        A row a point, if they were asked for.
     """
 
     strength: Floats
     divergence: Floats
     risk: Floats
     ess: Floats
+    weights: Floats | None = field(default=None, repr=False)
 
 
 def risk_curve(
@@ -35,15 +40,19 @@ def risk_curve(
     *,
     graph: Any = None,
     base_weights: Any = None,
+    groups: Any = None,
+    hold: Any = None,
     n_points: int = 20,
     min_ess: float = 0.1,
+    return_weights: bool = False,
     tol: float = 1e-3,
     device: str = "cpu",
 ) -> RiskCurve:
     """Solve a rule at ``n_points`` strengths, from no shift to a strong one.
 
     The curve ends where the effective sample size falls to ``min_ess``, or at the rule's own
-    strength if that is stronger. The other arguments are those of `reweight`.
+    strength if that is stronger. ``return_weights`` keeps each point's weights, which takes
+    ``n_points`` vectors. The other arguments are those of `reweight`.
 
     >>> from gwsolve import CVaR
     >>> risk_curve([0, 1, 2, 3], CVaR(), n_points=3, min_ess=0.25).risk
@@ -51,16 +60,29 @@ def risk_curve(
     """
     require_count(n_points, "n_points", 2)
     require_number(min_ess, "min_ess", "(0, 1]")
+    require_aligned(losses=losses, base_weights=base_weights, groups=groups, hold=hold)
     losses = as_vector(losses, "losses")
-    samples = Samples.of(losses.size, rule, graph, base_weights)
+    samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold)
     if "ess" not in rule.strengths:
         raise ValueError(f"{rule!r} has no strength to vary; use a ball or the flow")
     problem = samples.problem(losses, tol, device)
+    points, weights = [], np.empty((n_points, losses.size)) if return_weights else None
+    for index, result in enumerate(_results(samples, problem, rule, n_points, min_ess)):
+        points.append(_point(result))
+        if weights is not None:
+            weights[index] = result.weights
+    strength, divergence, risk, ess = np.array(points, dtype=np.float64).T.copy()
+    return RiskCurve(strength, divergence, risk, ess, weights)
+
+
+def _results(
+    samples: Samples, problem: Problem, rule: Rule, n_points: int, min_ess: float
+) -> Iterator[Reweighting]:
     end = _strongest(samples, problem, rule, min_ess)
-    points = [_point(samples.reweight(problem, rule.with_params(ess=1.0)))]
+    yield samples.reweight(problem, rule.with_params(ess=1.0))
     for weaker, solution in end.rule.weaker(problem, np.linspace(0, 1, n_points)[1:-1]):
-        points.append(_point(samples.result(problem, weaker, solution)))
-    return RiskCurve(*np.array([*points, _point(end)], dtype=np.float64).T.copy())
+        yield samples.result(problem, weaker, solution)
+    yield end
 
 
 def _strongest(samples: Samples, problem: Problem, rule: Rule, min_ess: float) -> Reweighting:

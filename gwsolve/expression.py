@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 
 from gwsolve.arguments.arrays import as_vector, require_count
+from gwsolve.problem import Problem
 from gwsolve.reweighting import Samples
 from gwsolve.rules.base import Rule
-from gwsolve.solvers.conic import Definition, require_small
+from gwsolve.solvers.conic import Definition, keeps_mass, membership, require_small
 
 
 def worst_case_expression(
-    loss_expr: Any, rule: Rule, *, graph: Any = None, base_weights: Any = None, slices: int = 32
+    loss_expr: Any,
+    rule: Rule,
+    *,
+    graph: Any = None,
+    base_weights: Any = None,
+    groups: Any = None,
+    hold: Any = None,
+    slices: int = 32,
 ) -> Any:
     """The ``objective`` of `reweight`, as a convex cvxpy expression of the losses.
 
@@ -23,6 +31,8 @@ def worst_case_expression(
         variable of its own, and is the worst case once it is minimised or bounded above.
     rule
         A ball with an explicit strength.
+    graph, base_weights, groups, hold
+        As in `reweight`.
     slices
         Time slices for `GeometricWasserstein`. The error falls with their square.
 
@@ -39,7 +49,7 @@ def worst_case_expression(
 
     require_count(slices, "slices", 1)
     losses = _checked_losses(loss_expr)
-    samples = Samples.of(losses.size, rule, graph, base_weights)
+    samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold)
     if rule.target_ess is not None:
         raise ValueError(
             f"{rule!r} is set by ess, which moves the set with the losses and so is not convex; "
@@ -50,12 +60,14 @@ def worst_case_expression(
     definition = rule.definition(problem)
     if samples.present is not None:
         losses = losses[np.flatnonzero(samples.present)]
+    if samples.groups is not None:
+        losses = membership(samples.groups, samples.groups.shares) @ losses
     if definition.radius == 0 or definition.penalty == math.inf:
         return samples.base @ losses
     if losses.is_affine():
-        return _support(definition, losses, slices)
+        return _support(definition, problem, losses, slices)
     bound = cp.Variable(losses.size)
-    return _support(definition, bound, slices) + cp.max(losses - bound)
+    return _support(definition, problem, bound, slices) + cp.max(losses - bound)
 
 
 def _checked_losses(loss_expr: Any) -> Any:
@@ -72,7 +84,7 @@ def _checked_losses(loss_expr: Any) -> Any:
     return loss_expr
 
 
-def _support(definition: Definition, losses: Any, slices: int) -> Any:
+def _support(definition: Definition, problem: Problem, losses: Any, slices: int) -> Any:
     """The largest ⟨losses, p⟩ − charge, as the support function of the pairs (n·p, n·charge)."""
     import cvxpy as cp
     from cvxpy.transforms.suppfunc import SuppFunc
@@ -82,7 +94,12 @@ def _support(definition: Definition, losses: Any, slices: int) -> Any:
     mass, charge = point[:size], point[size]
     form = definition.form(mass / size, slices)
     charged = form.regulariser + (definition.penalty * form.divergence if definition.penalty else 0)
-    constraints = [mass >= 0, cp.sum(mass) == size, charge >= size * charged, *form.constraints]
+    constraints = [
+        mass >= 0,
+        keeps_mass(mass, problem),
+        charge >= size * charged,
+        *form.constraints,
+    ]
     if definition.radius is not None and definition.radius < math.inf:
         constraints.append(size * (cp.Constant(0.0) + form.divergence) <= size * definition.radius)
     return SuppFunc(point, constraints)(cp.hstack([losses, -np.ones(1)])) / size

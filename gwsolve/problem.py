@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.arguments.partitions import Partition
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.layout import Layout
 from gwsolve.kernels.threads import over_chunks
@@ -28,6 +29,9 @@ class Problem:
         The L1 error allowed in the weights.
     device
         Where the graph solvers run.
+    strata
+        The parts that must keep their base mass. Only `Rule.solve_held` is given any: for a rule
+        on a graph, the edges between them are dropped instead.
     """
 
     losses: Floats
@@ -35,6 +39,7 @@ class Problem:
     graph: Graph | None = None
     tol: float = 1e-3
     device: str = "cpu"
+    strata: Partition | None = None
 
     @property
     def layout(self) -> Layout:

@@ -1,20 +1,26 @@
 """The entry point, and its result."""
 
 import math
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import (
     Floats,
+    Indices,
     as_distribution,
     as_floats,
     as_vector,
     require_choice,
     require_number,
 )
+from gwsolve.arguments.groups import as_groups
+from gwsolve.arguments.partitions import Partition
 from gwsolve.errors import ConvergenceError
+from gwsolve.graph.convert import rows_of
 from gwsolve.graph.graph import Graph, as_graph
 from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.problem import Problem, Solution
@@ -24,6 +30,8 @@ from gwsolve.solvers.devices.choice import require_cuda
 
 #: A looser ``tol`` saves no steps, and would let the stopping tests pass on nothing.
 _LOOSEST = 0.1
+#: Mass that crosses between strata beyond this is no solver's rounding, even cvxpy's.
+_HELD = 1e-5
 SOLVERS = ("auto", "cvxpy")
 
 
@@ -72,6 +80,8 @@ def reweight(
     *,
     graph: Any = None,
     base_weights: Any = None,
+    groups: Any = None,
+    hold: Any = None,
     solver: str = "auto",
     tol: float = 1e-3,
     device: str = "cpu",
@@ -88,6 +98,13 @@ def reweight(
         A `Graph`, or anything that it accepts. Rules that need none ignore it.
     base_weights
         Non-negative, at any scale; uniform by default. A zero leaves its sample out.
+    groups
+        A label a sample, or several columns of them. Weight moves only between groups, and the
+        rule acts on their mean losses. For rules that need no graph.
+    hold
+        Labels likewise. Each stratum keeps its base mass, under one shared budget. On a graph,
+        the edges between strata are dropped. With ``groups``, weight moves between the groups
+        within each stratum.
     solver
         ``"auto"`` is the fast path. ``"cvxpy"`` solves the rule's definition, on small problems.
     tol
@@ -106,35 +123,78 @@ def reweight(
     >>> result = reweight([0.0, 1.0], ChiSquare(ess=0.8))
     >>> result.weights.round(3), round(result.rule.radius, 3)
     (array([0.25, 0.75]), 0.25)
+    >>> reweight([0, 4, 1, 5], ChiSquare(radius=np.inf), groups=["a", "a", "b", "b"]).risk
+    3.0
+    >>> reweight([0, 4, 1, 5], ChiSquare(radius=np.inf), hold=["a", "a", "b", "b"]).risk
+    4.5
     """
     require_choice(solver, "solver", SOLVERS)
+    require_aligned(losses=losses, base_weights=base_weights, groups=groups, hold=hold)
     losses = as_vector(losses, "losses")
-    samples = Samples.of(losses.size, rule, graph, base_weights)
+    samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold)
     return samples.reweight(samples.problem(losses, tol, device), rule, solver)
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """The checked base weights and graph of the samples that are present, for reuse."""
+    """The checked arguments that do not change with the losses, for reuse.
+
+    ``base``, ``graph`` and ``strata`` are over the samples that are ``present`` or, where those
+    are pooled into ``groups``, over the groups.
+    """
 
     size: int
     present: np.ndarray | None
     base: Floats
     graph: Graph | None
+    groups: Partition | None = None
+    strata: Partition | None = None
 
     @classmethod
-    def of(cls, size: int, rule: Rule, graph: Any, base_weights: Any) -> "Samples":
+    def of(
+        cls,
+        size: int,
+        rule: Rule,
+        graph: Any,
+        base_weights: Any,
+        groups: Any = None,
+        hold: Any = None,
+    ) -> "Samples":
         require_rule(rule)
         base = as_distribution(base_weights, "base_weights", size)
         if rule.needs_graph and graph is None:
             raise ValueError(
                 f"{type(rule).__name__} needs a graph; pass graph=knn_graph(X), or your own"
             )
+        if rule.needs_graph and groups is not None:
+            raise ValueError(
+                f"{type(rule).__name__} moves weight along a graph, so it takes no groups; "
+                "use a rule such as KL or ChiSquare"
+            )
         graph = as_graph(graph, size) if rule.needs_graph else None
         if base_weights is None or base.min() > 0:
-            return cls(size, None, base, graph)
-        present = base > 0
-        return cls(size, present, base[present], graph and graph.subgraph(present))
+            samples = cls(size, None, base, graph)
+        else:
+            present = base > 0
+            samples = cls(size, present, base[present], graph and graph.subgraph(present))
+        return samples if groups is None and hold is None else samples._divided(groups, hold)
+
+    def _divided(self, groups: Any, hold: Any) -> "Samples":
+        def codes(labels: Any, name: str) -> Indices:
+            every = as_groups(labels, name, self.size).codes
+            return every if self.present is None else every[self.present]
+
+        if hold is None:
+            pooled = Partition.of(codes(groups, "groups"), self.base)
+            return replace(self, base=pooled.masses, groups=pooled)
+        held = codes(hold, "hold")
+        if groups is None:
+            graph = self.graph and _within(self.graph, held)
+            return replace(self, graph=graph, strata=Partition.of(held, self.base))
+        cells = as_groups(np.column_stack([codes(groups, "groups"), held]), "groups", held.size)
+        pooled = Partition.of(cells.codes, self.base)
+        strata = Partition.of(held[pooled.members], pooled.masses)
+        return replace(self, base=pooled.masses, groups=pooled, strata=strata)
 
     def problem(self, losses: Floats, tol: float = 1e-3, device: str = "cpu") -> Problem:
         require_number(tol, "tol", "(0, inf)")
@@ -142,10 +202,11 @@ class Samples:
         if device == "cuda":
             require_cuda()
         losses = losses if self.present is None else losses[self.present]
-        problem = Problem(losses, self.base, self.graph, min(float(tol), _LOOSEST), device)
+        strata = None if self.graph else self.strata
+        problem = Problem(losses, self.base, self.graph, min(float(tol), _LOOSEST), device, strata)
         if problem.spread == math.inf:
             raise ValueError("losses span more than the largest float; divide them by a constant")
-        return problem
+        return replace(problem, losses=self.groups.means(losses)) if self.groups else problem
 
     def reweight(self, problem: Problem, rule: Rule, solver: str = "auto") -> Reweighting:
         if solver == "cvxpy":
@@ -155,7 +216,7 @@ class Samples:
         if solver == "cvxpy":
             solution = rule.solve_conic(problem)
         elif ess is None:
-            solution = rule.solve(problem)
+            solution = rule.solution(problem)
         return self.result(problem, rule, solution)
 
     def result(self, problem: Problem, rule: Rule, solution: Solution) -> Reweighting:
@@ -164,6 +225,8 @@ class Samples:
             raise ValueError(
                 f"{rule!r} gave weights of shape {weights.shape}, not {self.base.shape}"
             )
+        if self.strata and np.abs(self.strata.sums(weights) - self.strata.masses).sum() > _HELD:
+            raise ValueError(f"{rule!r} moved mass between the strata of hold; mend its solve_held")
         risk, shift = inner(problem.losses, weights), chi_square(weights, self.base)
         if not math.isfinite(risk):
             raise ConvergenceError(
@@ -177,18 +240,28 @@ class Samples:
             objective=rule.objective(risk, solution),
             divergence=solution.divergence,
             penalty=solution.penalty,
-            rule=rule,
+            # A search may change the caller's rule in place later.
+            rule=copy(rule),
             ess=1 / (1 + shift),
             error=float(solution.error),
         )
 
     def expand(self, values: Floats) -> Floats:
-        """With a zero for each absent sample."""
+        """For every sample: its share of its group's, or zero if it is absent."""
+        if self.groups:
+            values = self.groups.divided(values)
         if self.present is None:
             return values
         full = np.zeros(self.size)
         full[self.present] = values
         return full
+
+
+def _within(graph: Graph, strata: Indices) -> Graph:
+    """Without the edges between strata."""
+    links = graph.to_scipy()
+    links.data *= strata[rows_of(links)] == strata[links.indices]
+    return Graph(links)
 
 
 def require_rule(rule: Any) -> None:

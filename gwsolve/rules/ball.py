@@ -4,9 +4,10 @@ import math
 from dataclasses import KW_ONLY, replace
 from typing import ClassVar
 
+from gwsolve.arguments.partitions import Partition
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
-from gwsolve.solvers.conic import Definition
+from gwsolve.solvers.conic import Definition, require_small
 
 
 class Ball(Rule):
@@ -37,6 +38,11 @@ class Ball(Rule):
 
     def definition(self, problem: Problem) -> Definition:
         return replace(super().definition(problem), radius=self.radius, penalty=self.penalty)
+
+    def solve_held(self, problem: Problem, strata: Partition) -> Solution:
+        """A divergence need not add up over strata, so by default its definition is solved."""
+        require_small(problem)
+        return self.solve_conic(problem)
 
     def solve_conic(self, problem: Problem) -> Solution:
         # An interior-point method needs a ball with an interior.

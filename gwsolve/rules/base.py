@@ -8,6 +8,7 @@ from enum import Flag, auto
 from typing import Any, ClassVar, Self, dataclass_transform
 
 from gwsolve.arguments.arrays import Floats, require_number
+from gwsolve.arguments.partitions import Partition
 from gwsolve.numerics.measures import chi_square
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
@@ -51,6 +52,15 @@ class Rule(ABC):
     def solve(self, problem: Problem) -> Solution:
         """The fast solution. The strength is never ``ess`` here."""
 
+    def solve_held(self, problem: Problem, strata: Partition) -> Solution:
+        """Likewise, where each of ``strata`` keeps its base mass."""
+        raise ValueError(f"{type(self).__name__} cannot hold strata; use a ball or CVaR")
+
+    def solution(self, problem: Problem) -> Solution:
+        """`solve`, or `solve_held` where the problem has strata."""
+        strata = problem.strata
+        return self.solve(problem) if strata is None else self.solve_held(problem, strata)
+
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         """The rule's definition, on a cvxpy expression for the weights. It ignores the losses."""
         raise ValueError(f"{type(self).__name__} has no cvxpy form; use solver='auto'")
@@ -79,7 +89,7 @@ class Rule(ABC):
 
         def evaluate(strength: float) -> Trial[tuple[Self, Solution]]:
             rule = self.with_params(**{name: strength})
-            solution = rule.solve(problem)
+            solution = rule.solution(problem)
             gauge = chi_square(solution.weights, problem.base) / target if target else 1.0
             return Trial(gauge, (rule, solution), solution.penalty == 0 or strength > 1e100)
 
@@ -94,7 +104,7 @@ class Rule(ABC):
         """Solve at rising fractions, within (0, 1), of the way from no shift to this strength."""
         for fraction in fractions:
             rule = self.with_params(**{self.strengths[0]: self.partial_strength(float(fraction))})
-            yield rule, rule.solve(problem)
+            yield rule, rule.solution(problem)
 
     def partial_strength(self, fraction: float) -> float:
         # A divergence is quadratic in the shift.

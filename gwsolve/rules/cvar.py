@@ -2,10 +2,12 @@ import math
 from dataclasses import field
 from typing import Any, ClassVar, Self
 
+from gwsolve.arguments.partitions import Partition
 from gwsolve.numerics.selection import Cut, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.held.tails import HeldTails
 
 
 class CVaR(Rule):
@@ -35,7 +37,14 @@ class CVaR(Rule):
     def solve(self, problem: Problem) -> Solution:
         return self._fill(problem, cut_from_top(problem.losses, problem.base, self.share))
 
+    def solve_held(self, problem: Problem, strata: Partition) -> Solution:
+        return Solution(HeldTails(problem, strata).weights(self.share))
+
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
+        if problem.strata is not None:
+            tails = HeldTails(problem, problem.strata)
+            rule = self.with_params(alpha=tails.alpha_for(ess))
+            return rule, Solution(tails.weights(rule.share))
         # Wherever alpha takes whole groups of tied losses it equals ess, so both cut one group.
         cut = cut_from_top(problem.losses, problem.base, ess)
         above, tied = cut.above, cut.tied

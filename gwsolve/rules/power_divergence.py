@@ -4,8 +4,10 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import ClassVar, Self
 
+from gwsolve.arguments.partitions import Partition
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
+from gwsolve.solvers.held.power import HeldTilt
 from gwsolve.solvers.tilt import Tilt
 
 
@@ -19,15 +21,23 @@ class PowerDivergence(Ball):
     def exponent(self) -> float: ...
 
     def solve(self, problem: Problem) -> Solution:
-        tilt = Tilt(problem, self.exponent)
+        tilt = self._tilt(problem)
         if self.penalty is None:
             return self._scaled(tilt.at_radius(self.bound / self.factor))
         solution = self._scaled(tilt.at_penalty(float(self.penalty) * self.factor))
         return replace(solution, penalty=float(self.penalty))
 
+    def solve_held(self, problem: Problem, strata: Partition) -> Solution:
+        return self.solve(problem)
+
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
-        solution = self._scaled(Tilt(problem, self.exponent).at_chi_square(1 / ess - 1))
+        solution = self._scaled(self._tilt(problem).at_chi_square(1 / ess - 1))
         return self.with_params(radius=solution.divergence), solution
+
+    def _tilt(self, problem: Problem) -> Tilt | HeldTilt:
+        if problem.strata is None:
+            return Tilt(problem, self.exponent)
+        return HeldTilt(problem, problem.strata, self.exponent)
 
     def _scaled(self, solution: Solution) -> Solution:
         return replace(

@@ -1,8 +1,10 @@
 import math
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
+from gwsolve.arguments.partitions import Partition
 from gwsolve.numerics.selection import Cut, cut_at, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
@@ -24,7 +26,18 @@ class TotalVariation(Ball):
         cut = cut_at(donors.ranks, problem.base, donors.last + float(self.penalty))
         return donors.give(cut, cut.above, float(self.penalty))
 
+    def solve_held(self, problem: Problem, strata: Partition) -> Solution:
+        """The same rows give as without strata, were each stratum's largest loss the same."""
+        drops = problem.losses - strata.maxima(problem.losses)[strata.codes]
+        pooled = self.solve(Problem(drops, problem.base))
+        kept, tops = pooled.weights * (drops < 0), problem.base * (drops == 0)
+        given = strata.sums(problem.base - tops - kept)
+        return replace(pooled, weights=kept + tops * (1 + given / strata.sums(tops))[strata.codes])
+
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
+        if problem.strata is not None:
+            solution = super().calibrate(problem, ess)[1]
+            return self.with_params(radius=solution.divergence), solution
         donors, target = _Donors(problem), 1 / ess - 1
         # Wherever whole groups of tied losses are emptied, χ² is radius + radius²/top.
         cut = donors.cut(_positive_root(1 / donors.top, 1.0, target))

@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from gwsolve.arguments.arrays import Floats
+from gwsolve.arguments.partitions import Partition
 from gwsolve.errors import ConvergenceError
 from gwsolve.problem import Problem, Solution
 
@@ -61,6 +64,21 @@ def require_small(problem: Problem) -> None:
             f"problem has {problem.base.size:,} and {arcs // 2:,}; use the fast path, "
             "reweight(..., solver='auto')"
         )
+
+
+def keeps_mass(mass: Any, problem: Problem) -> Any:
+    """The constraint that n·p has the base's total, in each stratum if there are any."""
+    import cvxpy as cp
+
+    size, strata = problem.base.size, problem.strata
+    if strata is None:
+        return cp.sum(mass) == size
+    return membership(strata, np.ones(size)) @ mass == size * strata.masses
+
+
+def membership(parts: Partition, values: Floats) -> sparse.csc_array:
+    """A part-by-row matrix with each row's value in its part."""
+    return sparse.csc_array((values, parts.codes, np.arange(values.size + 1)))
 
 
 def run(objective: Any, constraints: list[Any]) -> None:
@@ -141,7 +159,7 @@ def _solve(definition: Definition, problem: Problem, slices: int) -> Solution:
     mass = cp.Variable(size, nonneg=True)
     form = definition.form(mass / size, slices)
     divergence, regulariser = (cp.Constant(0.0) + term for term in form[1:])
-    constraints = [cp.sum(mass) == size, *form.constraints]
+    constraints = [keeps_mass(mass, problem), *form.constraints]
     gain = problem.unit_losses @ mass - (size / spread) * regulariser
 
     def solution(penalty: float | None) -> Solution:

@@ -1,0 +1,1 @@
+"""Worst cases in which each stratum keeps its base mass, under one shared budget."""
