@@ -6,7 +6,12 @@ import hypothesis
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 hypothesis.settings.register_profile(
-    "seeded", derandomize=True, phases=["generate"], deadline=None, database=None, max_examples=25
+    "seeded",
+    derandomize=True,
+    phases=[hypothesis.Phase.generate],
+    deadline=None,
+    database=None,
+    max_examples=25,
 )
 hypothesis.settings.load_profile("seeded")
 

@@ -93,3 +93,12 @@ def test_a_search_survives_a_killed_worker(client, tmp_path):
         remote = search.fit(X, X[:, 0] ** 3).cv_results_["mean_test_score"]
     assert os.path.exists(marker)
     assert remote == pytest.approx(search.fit(X, X[:, 0] ** 3).cv_results_["mean_test_score"])
+
+
+def test_an_error_in_a_durable_task_reaches_the_caller(client):
+    with joblib.parallel_config(backend=DurableDask()):
+        with pytest.raises(ZeroDivisionError):
+            joblib.Parallel()(joblib.delayed(divmod)(1, n) for n in range(20))
+        pids = joblib.Parallel()(joblib.delayed(os.getpid)() for _ in range(20))
+    assert len(pids) == 20
+    assert os.getpid() not in pids

@@ -8,9 +8,10 @@ Result = TypeVar("Result")
 
 def is_on_cluster() -> bool:
     """Whether joblib has been given a backend from outside itself, such as Dask's."""
-    from joblib.parallel import get_active_backend
+    from joblib.parallel import BACKENDS, get_active_backend
 
-    return type(get_active_backend()[0]).__module__ != "joblib._parallel_backends"
+    local = [BACKENDS.get(name) for name in ("loky", "multiprocessing", "threading", "sequential")]
+    return type(get_active_backend()[0]) not in local
 
 
 def run_all(

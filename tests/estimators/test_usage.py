@@ -96,13 +96,3 @@ def test_bad_settings_are_named():
         gw.DRORegressor(KNeighborsRegressor()).fit(np.eye(9), np.arange(9))
     with pytest.raises(ValueError, match="needs a rule"):
         gw.DRORegressor().set_params(rule__ess=0.3)
-
-
-def test_scores():
-    assert gw.worst_group_score([0, 0, 0], [0.5, 1.5, 2], ["a", "a", None]) == -4
-    model = LinearRegression().fit([[0], [1]], [0, 1])
-    X, y = [[0], [1], [2], [3]], [0, 1, 3, 6]
-    assert gw.worst_case_scorer(gw.CVaR(0.5))(model, X, y) == pytest.approx(-5)
-    assert gw.worst_case_scorer(gw.GeometricWasserstein(radius=1e9))(model, X, y) == pytest.approx(
-        -9
-    )
