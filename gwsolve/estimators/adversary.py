@@ -10,6 +10,9 @@ from gwsolve.graph.averaging import Smoother
 from gwsolve.reweighting import Samples
 from gwsolve.rules.base import Property, Rule
 
+#: The objective is stationary in the weights, so its relative error is far below their L1 error.
+_NOISE_PER_ERROR = 0.01
+
 
 class Attack(NamedTuple):
     """``objective`` is ``⟨weights, losses⟩ − charge``."""
@@ -22,7 +25,7 @@ class Attack(NamedTuple):
 class Adversary:
     """An ``ess`` becomes a strength on the first losses and is held, so the objective stays put."""
 
-    def __init__(self, task: Task, rule: Rule, smoothing: int, tol: float = 1e-3) -> None:
+    def __init__(self, task: Task, rule: Rule, smoothing: int, tol: float) -> None:
         if rule.get_params().get("random_state", 0) is None:
             # A generator, so that each call draws afresh and the fit still repeats.
             rule = rule.with_params(random_state=np.random.default_rng(task.seed))
@@ -45,6 +48,6 @@ class Adversary:
         losses = as_vector(losses, "the estimator's losses")
         seen = self.smoother.smooth(losses) if self.smoother else losses
         result = self.samples.reweight(self.samples.problem(seen, self.tol), self.rule)
-        self.rule, self.noise = result.rule, max(self.noise, result.error / 100)
+        self.rule, self.noise = result.rule, max(self.noise, _NOISE_PER_ERROR * result.error)
         weights = self.smoother.pull_back(result.weights) if self.smoother else result.weights
         return Attack(weights, result.objective, result.risk - result.objective)

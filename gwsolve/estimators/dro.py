@@ -1,14 +1,12 @@
 """The two estimators."""
 
 import warnings
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, _fit_context
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing, check_random_state, get_tags
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import (
     check_consistent_length,
@@ -16,19 +14,23 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from gwsolve.arguments.arrays import as_distribution
+from gwsolve.arguments.arrays import as_distribution, require_choice, require_count, require_number
 from gwsolve.arguments.labels import classes_and_codes
 from gwsolve.estimators.adversary import Adversary
 from gwsolve.estimators.linear import LinearLearner
-from gwsolve.estimators.minimax import Fit, minimax_by_descent, minimax_by_refitting
+from gwsolve.estimators.minimax import Trained, minimax_by_descent, minimax_by_refitting
 from gwsolve.estimators.task import Learner, Task
 from gwsolve.estimators.two_stage import two_stage, two_stage_recipe
 from gwsolve.estimators.wrapped import WrappedLearner
 from gwsolve.graph.graph import as_graph
+from gwsolve.reweighting import require_rule
 from gwsolve.rules.base import Rule
 from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
 
+#: Rounds of averaging: enough that a single noisy row cannot draw the weight.
 _RECIPE_SMOOTHING = {"minimax": 2, "two-stage": 1}
+#: The L1 error of each worst case. An explicit rule's is tighter, to hold its objective to 1e-3.
+_RECIPE_TOL, _RULE_TOL = 1e-3, 2e-4
 
 
 def _delegates(method: str) -> Any:
@@ -63,7 +65,8 @@ class _DROEstimator(BaseEstimator):
         ``None`` allows 1,000 steps for the built-in models and 60 refits for others, or 4 where
         the losses must be cross-validated.
     tol
-        Minimax stops when a step promises less than this share of the objective.
+        Minimax stops when a step promises less than this share of the objective. It gives a
+        ``ConvergenceWarning`` if ``max_iter`` or a failed line search stops it first.
     random_state
         Seeds the folds, the neighbour search, and any rule or estimator that has no seed.
 
@@ -80,18 +83,6 @@ class _DROEstimator(BaseEstimator):
     gap_
         For minimax: how far the worst-case objective may be above its minimum.
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "estimator": [HasMethods(["fit", "predict"]), None],
-        "rule": [Rule, None],
-        "training": [StrOptions({"minimax", "two-stage"})],
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
-        "smoothing": [StrOptions({"auto"}), Interval(Integral, 0, None, closed="left")],
-        "ridge": [StrOptions({"auto"}), Interval(Real, 0, None, closed="left")],
-        "max_iter": [Interval(Integral, 1, None, closed="left"), None],
-        "tol": [Interval(Real, 0, None, closed="left")],
-        "random_state": ["random_state"],
-    }
 
     def __init__(
         self,
@@ -123,9 +114,9 @@ class _DROEstimator(BaseEstimator):
         super().set_params(**params)
         return self
 
-    @_fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any, sample_weight: Any = None, graph: Any = None) -> Self:
-        """``graph`` is over the rows of ``X``. A row with zero weight changes nothing."""
+        """Train. ``graph`` joins the rows of ``X``. A row with zero weight changes nothing."""
+        self._check_parameters()
         X, y = self._checked(X, y)
         weights = as_distribution(sample_weight, "sample_weight", y.size)
         kept = np.flatnonzero(weights)
@@ -142,13 +133,33 @@ class _DROEstimator(BaseEstimator):
         task = Task(X, target, weights[kept], total, classes, self.n_neighbors, seed, graph)
         learner = self._learner(task)
         fit = self._train(learner)
-        if not fit.converged:
-            message = f"minimax stopped at max_iter with a gap of {fit.gap:.2g}; raise max_iter"
+        if fit.failure:
+            gap = "" if np.isnan(fit.gap) else f" with a gap of {fit.gap:.2g}"
+            message = f"minimax stopped{gap} because {fit.failure}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.estimator_, self.n_iter_ = learner.export(fit.model), fit.n_iter
         self.weights_ = np.bincount(kept, fit.weights, weights.size)
         self.graph_, self.gap_ = vars(task).get("graph", graph), float(fit.gap)
         return self
+
+    def _check_parameters(self) -> None:
+        inner = self.estimator
+        if inner is not None and not (hasattr(inner, "fit") and hasattr(inner, "predict")):
+            remedy = "; pass a rule as rule=…" if isinstance(inner, Rule) else ", or be None"
+            raise TypeError(f"estimator is {inner!r}, but must have fit and predict{remedy}")
+        if self.rule is not None:
+            require_rule(self.rule)
+        require_choice(self.training, "training", tuple(_RECIPE_SMOOTHING))
+        require_count(self.n_neighbors, "n_neighbors", 1)
+        if self.smoothing != "auto":
+            require_count(self.smoothing, "smoothing", 0)
+        if self.ridge != "auto":
+            require_number(self.ridge, "ridge", "[0, inf)")
+        if self.max_iter is not None:
+            require_count(self.max_iter, "max_iter", 1)
+        require_number(self.tol, "tol", "[0, inf)")
+        if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
+            require_count(self.random_state, "random_state", 0)
 
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         return y.astype(np.float64), None
@@ -175,14 +186,16 @@ class _DROEstimator(BaseEstimator):
             raise ValueError("ridge is for the built-in models; regularise the estimator itself")
         return WrappedLearner(task, self.estimator)
 
-    def _train(self, learner: Learner) -> Fit:
+    def _train(self, learner: Learner) -> Trained:
         is_recipe = self.rule is None
         usual = _RECIPE_SMOOTHING[self.training] if is_recipe else 0
         smoothing = usual if self.smoothing == "auto" else int(self.smoothing)
         if self.training == "two-stage" and is_recipe:
             return two_stage_recipe(learner, smoothing)
-        rule = self.rule or GeometricWasserstein(ess=0.5)
-        adversary = Adversary(learner.task, rule, smoothing, 1e-3 if is_recipe else 2e-4)
+        rule = self.rule or GeometricWasserstein()
+        adversary = Adversary(
+            learner.task, rule, smoothing, _RECIPE_TOL if is_recipe else _RULE_TOL
+        )
         if self.training == "two-stage":
             return two_stage(learner, adversary)
         if not (isinstance(learner, LinearLearner) and adversary.is_convex):
@@ -196,6 +209,7 @@ class _DROEstimator(BaseEstimator):
         return getattr(self.estimator_, method)(validate_data(self, X, reset=False, **options))
 
     def predict(self, X: Any) -> Any:
+        """The fitted model's predictions."""
         return self._call("predict", X)
 
     @property
@@ -229,8 +243,10 @@ class DROClassifier(ClassifierMixin, _DROEstimator):
 
     @_delegates("predict_proba")
     def predict_proba(self, X: Any) -> Any:
+        """The fitted model's probabilities, a column for each of ``classes_``."""
         return self._call("predict_proba", X)
 
     @_delegates("decision_function")
     def decision_function(self, X: Any) -> Any:
+        """The fitted model's scores."""
         return self._call("decision_function", X)

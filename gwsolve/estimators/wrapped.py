@@ -1,5 +1,6 @@
 """Any scikit-learn estimator that takes sample weights, as a learner."""
 
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -61,8 +62,6 @@ def predictions(model: Any, X: Any, classes: np.ndarray | None) -> Floats:
 
 def weight_keyword(estimator: Any) -> str:
     """The argument of ``fit`` that carries sample weights."""
-    from inspect import signature
-
     if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
         name, last = estimator.steps[-1]
         return f"{name}__{weight_keyword(last)}"

@@ -26,9 +26,17 @@ class Iterate(NamedTuple):
     gradient: Floats
 
 
+class Descent(NamedTuple):
+    """``is_stalled``: no step lowered the value, though the slope promised it. A kink can do so."""
+
+    best: Iterate
+    n_iter: int
+    is_stalled: bool = False
+
+
 def descend(
     function: Function, start: Floats, tol: float, max_iter: int, floor: float = 0.0
-) -> tuple[Iterate, int]:
+) -> Descent:
     """Until steps promise less than ``tol·|value| + floor``. Best with a Hessian near I."""
     here = Iterate(start, *function(start))
     pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
@@ -38,15 +46,15 @@ def descend(
         promise = -float(direction @ here.gradient)
         calm = calm + 1 if promise <= tol * abs(here.value) + floor else 0
         if calm >= _PATIENCE or promise <= 1e-15 * abs(here.value) + floor:
-            return here, iteration
+            return Descent(here, iteration)
         there = _line_search(function, here, direction, promise)
         if there is None:
-            return here, iteration
+            return Descent(here, iteration, is_stalled=not calm)
         move, response = there.point - here.point, there.gradient - here.gradient
         if (bend := float(move @ response)) > 0:
             pairs.append((move, response, bend))
         here = there
-    return here, max_iter
+    return Descent(here, max_iter)
 
 
 def _inverse_hessian(pairs: deque[tuple[Floats, Floats, float]], gradient: Floats) -> Floats:

@@ -8,7 +8,8 @@ ESTIMATORS = [
     gw.DRORegressor(),
     gw.DROClassifier(),
     gw.DRORegressor(rule=gw.KL(radius=0.1)),
-    gw.DROClassifier(rule=gw.ChiSquare(radius=0.1)),
+    # The checks compare scores to 1e-7, on separable data. The objective needs the square of that.
+    gw.DROClassifier(rule=gw.ChiSquare(radius=0.1), tol=1e-14),
     gw.DRORegressor(training="two-stage"),
     gw.DROClassifier(training="two-stage"),
     gw.DRORegressor(Ridge(), max_iter=3),

@@ -3,9 +3,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import log_softmax
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import gwsolve as gw
+from gwsolve.numerics.descent import descend
+
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
 RULES = {
     gw.KL(radius=0.2): 1e-5,
@@ -104,3 +108,26 @@ def test_robust_rules_ignore_outliers(rule):
     X, _ = data(2000)
     y = X @ [1, 2, 3] + np.random.default_rng(1).normal(0, 0.1, 2000) + 1e3 * (np.arange(2000) < 10)
     assert gw.DRORegressor(rule=rule).fit(X, y).coef_ == pytest.approx([1, 2, 3], abs=0.05)
+
+
+@pytest.mark.parametrize("inner", [None, LinearRegression()], ids=repr)
+@pytest.mark.parametrize("rule", [None, gw.ChiSquare(radius=1), gw.Huber()], ids=repr)
+def test_stopping_at_max_iter_warns(inner, rule):
+    with pytest.warns(ConvergenceWarning, match="raise max_iter"):
+        gw.DRORegressor(inner, rule, max_iter=1).fit(*data())
+
+
+def test_one_refit_is_enough_where_nothing_shifts():
+    assert gw.DRORegressor(LinearRegression(), gw.KL(radius=0), max_iter=1).fit(*data()).gap_ == 0
+
+
+def test_a_failed_line_search_warns(monkeypatch):
+    def overflows_away_from_start(function, start, *arguments):
+        def broken(point):
+            return function(point) if point is start else (np.nan, point)
+
+        return descend(broken, start, *arguments)
+
+    monkeypatch.setattr("gwsolve.estimators.minimax.descend", overflows_away_from_start)
+    with pytest.warns(ConvergenceWarning, match="line search failed"):
+        gw.DRORegressor(rule=gw.ChiSquare(radius=1)).fit(*data())

@@ -83,6 +83,7 @@ def test_lightgbm_gets_the_frames_categories_and_gaps(frame):
         model.predict(frame[0][["kind", "x"]])
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_pipeline_gets_weights_at_its_last_step(frame):
     X, labels = frame[0].assign(kind=frame[0]["kind"].cat.codes), frame[1]
     inner = make_pipeline(StandardScaler(), RandomForestClassifier(10))
@@ -96,3 +97,23 @@ def test_bad_settings_are_named():
         gw.DRORegressor(KNeighborsRegressor()).fit(np.eye(9), np.arange(9))
     with pytest.raises(ValueError, match="needs a rule"):
         gw.DRORegressor().set_params(rule__ess=0.3)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"estimator": gw.KL()},
+        {"rule": "kl"},
+        {"training": "both"},
+        {"n_neighbors": 0},
+        {"smoothing": 1.5},
+        {"ridge": -1},
+        {"max_iter": 0},
+        {"tol": np.nan},
+        {"random_state": "x"},
+    ],
+    ids=repr,
+)
+def test_each_parameter_is_checked_before_the_data(setting):
+    with pytest.raises((TypeError, ValueError), match=next(iter(setting))):
+        gw.DRORegressor(**setting).fit(None, None)
