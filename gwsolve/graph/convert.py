@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gwsolve.arguments.arrays import as_floats
+from gwsolve.arguments.arrays import Floats, as_floats
 
 
 def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr_array:
@@ -22,6 +22,30 @@ def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr
     matrix = matrix.maximum(matrix.T).tocsr()
     matrix.eliminate_zeros()
     return matrix
+
+
+def to_distances(source: Any) -> sparse.csr_array:
+    """One stored entry for each edge, those of length zero included."""
+    if sparse.issparse(source):
+        return checked_matrix(source, "distances")
+    dense = as_floats(source, "distances")
+    is_absent = dense == np.inf
+    matrix = checked_matrix(np.where(is_absent, 0.0, dense), "distances")
+    # Half of a matrix may be given, so a zero counts only if its mirror image is no distance.
+    lengths = matrix.maximum(matrix.T).toarray()
+    is_zero = (dense == 0) & (lengths == 0)
+    np.fill_diagonal(is_zero, False)
+    if not is_zero.any() or (not is_absent.any() and _is_padded(lengths, is_zero)):
+        return matrix
+    ends = np.nonzero(is_zero | ((dense > 0) & ~is_absent))
+    return sparse.csr_array((dense[ends], ends), shape=dense.shape)
+
+
+def _is_padded(lengths: Floats, is_zero: np.ndarray) -> bool:
+    """Whether zeros break the triangle inequality by more than any rounding of distances could."""
+    rows = np.flatnonzero(is_zero.any(axis=1))
+    twins = is_zero[rows].argmax(axis=1)
+    return bool(np.abs(lengths[rows] - lengths[twins]).max() > lengths.max() / 2)
 
 
 def checked_matrix(source: Any, name: str) -> sparse.csr_array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gwsolve.graph.convert import checked_matrix, rows_of, to_conductances
+from gwsolve.graph.convert import rows_of, to_conductances, to_distances
 from gwsolve.graph.layout import Layout
 
 
@@ -40,15 +40,18 @@ class Graph:
 
     @classmethod
     def from_distances(cls, distances: Any) -> "Graph":
-        """Build a graph with conductance ``1 / distance²`` from a sparse matrix of distances.
+        """Build a graph with conductance ``1 / distance²`` from a matrix of distances.
 
-        A stored zero joins duplicates, and counts as the smallest positive distance.
-        In a dense matrix a zero means no edge.
+        A zero joins duplicates, and counts as the smallest positive distance. There is no edge
+        where a sparse matrix stores nothing, or where a dense one holds ``inf``. A dense matrix
+        may also be padded with zeros, as by ``toarray()``: its zeros are no edges if they stand
+        between rows that cannot be duplicates, because their distances to a third row differ
+        by more than half of the largest distance.
 
         >>> float(Graph.from_distances([[0, 0.5], [0.5, 0]]).to_scipy()[0, 1])
         4.0
         """
-        matrix = checked_matrix(distances, "distances")
+        matrix = to_distances(distances)
         lengths = matrix.data[(matrix.data > 0) & (matrix.indices != rows_of(matrix))]
         if lengths.size and not 1e-150 < lengths.min() <= lengths.max() < 1e150:
             raise ValueError("distances must lie between 1e-150 and 1e150; rescale them")

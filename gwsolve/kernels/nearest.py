@@ -1,11 +1,14 @@
-"""Keep each row's nearest rows, from tiles of the matrix of squared distances."""
+"""Squared distances between rows, and each row's nearest from tiles of them."""
 
 import numpy as np
 
-from gwsolve.arguments.arrays import Indices
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.jit import kernel
 
 _RUN = 64
+
+#: Compressed rows: where each starts, and the rising columns and the values of the entries.
+Rows = tuple[Indices, Indices, Floats]
 
 
 @kernel
@@ -37,3 +40,25 @@ def _insert(squares: np.ndarray, indices: Indices, row: int, square: float, inde
         slot -= 1
     squares[row, slot], indices[row, slot] = square, index
     return squares[row, -1]
+
+
+@kernel
+def sparse_squares(start: int, stop: int, queries: Rows, points: Rows, out: Floats) -> None:
+    """Squared distances from a chunk of queries to every point, summed from differences."""
+    (query_starts, query_columns, query_values), (starts, columns, values) = queries, points
+    for query in range(start, stop):
+        for point in range(starts.size - 1):
+            here, here_stop = query_starts[query], query_starts[query + 1]
+            total = 0.0
+            for there in range(starts[point], starts[point + 1]):
+                while here < here_stop and query_columns[here] < columns[there]:
+                    total += query_values[here] ** 2
+                    here += 1
+                gap = values[there]
+                if here < here_stop and query_columns[here] == columns[there]:
+                    gap -= query_values[here]
+                    here += 1
+                total += gap * gap
+            for rest in range(here, here_stop):
+                total += query_values[rest] ** 2
+            out[query, point] = total

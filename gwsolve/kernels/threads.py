@@ -56,7 +56,12 @@ def over_chunks(
                 results[start] = kernel(start, min(start + chunk, size), *arguments)
 
     helpers = [_pool().submit(work, own) for own in range(1, count)]
-    work(0)
+    try:
+        work(0)
+    finally:
+        # After Ctrl-C or an error, the helpers stop at their next chunk.
+        for stretch in stretches:
+            stretch.clear()
     for helper in helpers:
         # A helper still queued behind another caller's work has nothing left to do.
         if not helper.cancel():

@@ -65,6 +65,21 @@ def test_a_stored_zero_distance_is_the_strongest_edge():
     assert gw.Graph.from_distances(distances).to_scipy().diagonal(1).tolist() == [4, 4, 0.25]
 
 
+@pytest.mark.parametrize("given", [np.asarray, np.triu, lambda full: full.round(1)])
+def test_duplicates_in_a_dense_matrix_of_distances_are_the_closest(given):
+    points = np.array([0.0, 0.0, 0.5, 2.0, 2.0, 2.0])
+    matrix = gw.Graph.from_distances(given(np.abs(points - points[:, None]))).to_scipy()
+    assert matrix.nnz == 30
+    assert (matrix[0, 1], matrix[3, 5], matrix[0, 2], matrix[0, 3]) == (4, 4, 4, 0.25)
+
+
+def test_infinite_distances_and_padding_are_no_edges():
+    lengths = [[0, 0, np.inf], [0, 0, 2], [np.inf, 2, 0]]
+    assert gw.Graph.from_distances(lengths).to_scipy().toarray()[1].tolist() == [0.25, 0, 0.25]
+    assert gw.Graph.from_distances(lengths).n_edges == 2
+    assert gw.Graph.from_distances(np.diag([1.0, 3.0, 1.0], 1)).n_edges == 3
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [

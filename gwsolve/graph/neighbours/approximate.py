@@ -1,58 +1,43 @@
-"""Searches that may miss a neighbour, or return −1 or a repeat. Callers check and repair them."""
+"""Searches that may miss a neighbour, or return −1 or a repeat. Callers check and repair them.
 
-import os
-import threading
-import warnings
-from contextlib import suppress
+Both work in single precision. A row whose neighbours are too close for its digits gets −1.
+"""
+
 from typing import Any
 
-import numba
 import numpy as np
 from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.graph.neighbours.brute_force import Neighbours, centre_of, squared_lengths
+from gwsolve.graph.neighbours.metrics import NORM_ORDERS, scaled
+from gwsolve.graph.neighbours.nn_descent import neighbour_graph
 from gwsolve.kernels.nearest import offer_tile
 
 _TILE = 1024
+#: The least gap to a row's last neighbour, over the row's length, that is resolved to 1% or so:
+#: from differences of rounded coordinates, and from their products.
+_DIFFERENCE_RESOLUTION, _PRODUCT_RESOLUTION = 1e-4, 3e-3
+#: Between coordinates within ±1, the square of a smaller gap underflows.
+_LEAST_GAP = 1e-17
 
 
-class _Descent:
-    """Guards Numba's threading layer, which may abort on concurrent calls or after a fork."""
-
-    lock = threading.Lock()
-    is_safe = True
-
-    @classmethod
-    def after_fork(cls) -> None:
-        cls.lock = threading.Lock()
-        with suppress(ValueError):
-            numba.threading_layer()  # It raises if no layer has started.
-            cls.is_safe = False
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_Descent.after_fork)
-
-
-def nn_descent(points: Any, count: int, metric: str, seed: int) -> tuple[Floats, Indices] | None:
-    """Each point's nearest, itself included. ``None`` where this process cannot run it safely."""
-    if not _Descent.is_safe:
-        return None
+def nn_descent(points: Any, count: int, metric: str, seed: int) -> Neighbours:
+    """Each point's nearest, itself included."""
+    points, unit = _normalised(points) if metric in NORM_ORDERS else (scaled(points, 0), 1.0)
+    rounded = points.astype(np.float32)
     if sparse.issparse(points):
-        points = sparse.csr_matrix(points)
-    with _Descent.lock, warnings.catch_warnings():
-        from pynndescent import NNDescent
-
-        warnings.filterwarnings("ignore", "Failed to correctly find")
-        # One thread, because its answer changes with the number of threads.
-        index = NNDescent(points, metric=metric, n_neighbors=count, random_state=seed, n_jobs=1)
-        indices, distances = index.neighbor_graph
-    return distances.astype(np.float64), indices
+        rounded = sparse.csr_matrix(rounded)
+    indices, distances = neighbour_graph(rounded, count, metric, seed)
+    gaps = np.sqrt(squared_lengths(points - points[indices[:, -1]]))
+    indices = _resolved(gaps, squared_lengths(points), indices, _DIFFERENCE_RESOLUTION)
+    return unit * distances.astype(np.float64), indices
 
 
-def single_precision(points: Floats, count: int) -> tuple[Floats, Indices]:
-    """Each point's nearest others in Euclidean distance, from every pair once, in float32."""
-    size, norms = len(points), np.einsum("ij,ij->i", points, points)[:, None]
+def single_precision(points: Floats, count: int) -> Neighbours:
+    """Each point's nearest others in Euclidean distance, from every pair once."""
+    points, unit = _normalised(points)
+    size, norms = len(points), squared_lengths(points)[:, None]
     # With these two extra columns, one matrix product gives the squared distances.
     rows = np.hstack([points, norms, np.ones_like(norms)], dtype=np.float32)
     columns = np.hstack([-2 * points, np.ones_like(norms), norms], dtype=np.float32)
@@ -62,4 +47,18 @@ def single_precision(points: Floats, count: int) -> tuple[Floats, Indices]:
         for left in range(top, size, _TILE):
             tile = rows[top : top + _TILE] @ columns[left : left + _TILE].T
             offer_tile(tile, top, left, squares, indices, worst)
-    return np.sqrt(np.maximum(squares, 0), dtype=np.float64), indices
+    distances = np.sqrt(np.maximum(squares, 0), dtype=np.float64)
+    return unit * distances, _resolved(distances[:, -1], norms[:, 0], indices, _PRODUCT_RESOLUTION)
+
+
+def _normalised(points: Any) -> tuple[Any, float]:
+    """Rows within ±1, around the origin if they are dense; and the unit that they are now in."""
+    if not sparse.issparse(points):
+        points = points - centre_of(points)
+    unit = float(np.ldexp(1.0, np.frexp(max(points.max(), -points.min()))[1]))
+    return points * (1 / unit), unit
+
+
+def _resolved(gaps: Floats, squares: Floats, indices: Indices, resolution: float) -> Indices:
+    indices[gaps <= resolution * np.sqrt(squares) + _LEAST_GAP] = -1
+    return indices

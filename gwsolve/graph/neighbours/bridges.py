@@ -25,7 +25,9 @@ def bridges(points: Any, component: Indices, search: Search) -> Links:
     ends = np.sort([component[links.source], component[links.target]], axis=0)[:, by_length]
     _, shortest = np.unique(ends[0].astype(np.int64) * count + ends[1], return_index=True)
     # Ranks stand in for lengths: they give the same tree, name the link, and are never zero.
-    ranks = sparse.csr_array((shortest + 1.0, tuple(ends[:, shortest])), shape=(count, count))
+    # Before SciPy 1.17.1 the spanning tree takes only 32-bit indices.
+    pairs = tuple(ends[:, shortest].astype(np.int32))
+    ranks = sparse.csr_array((shortest + 1.0, pairs), shape=(count, count))
     tree = csgraph.minimum_spanning_tree(ranks)
     chosen = by_length[tree.data.astype(np.intp) - 1]
     found = Links(links.source[chosen], links.target[chosen], links.distance[chosen])

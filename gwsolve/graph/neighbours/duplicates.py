@@ -97,6 +97,12 @@ def _ranges(lengths: Indices) -> tuple[Indices, Indices]:
     return owner, np.arange(owner.size) - (np.cumsum(lengths) - lengths)[owner]
 
 
+def first_copies(points: Any) -> Indices:
+    """For each row, the first row that equals it."""
+    _, first, group = np.unique(row_hashes(points), return_index=True, return_inverse=True)
+    return first[group]
+
+
 def row_hashes(points: Any) -> np.ndarray:
     """64 bits a row. Two distinct rows among 10⁷ collide about once in 400,000 data sets."""
     salts = np.random.default_rng(0).integers(1, 2**64, points.shape[1], dtype=np.uint64)

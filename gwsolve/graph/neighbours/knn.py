@@ -18,7 +18,8 @@ from gwsolve.graph.graph import Graph
 from gwsolve.graph.layout import Layout
 from gwsolve.graph.neighbours.bridges import bridges
 from gwsolve.graph.neighbours.duplicates import Copies, Links
-from gwsolve.graph.neighbours.search import MINKOWSKI_ORDERS, Search
+from gwsolve.graph.neighbours.metrics import TREE_COLUMNS, Metric, metric_for
+from gwsolve.graph.neighbours.search import Search
 
 #: No Gaussian weight is lower, so that an outlier or a far cluster stays within reach.
 _GAUSSIAN_FLOOR = 1e-3
@@ -44,7 +45,8 @@ def knn_graph(
     n_neighbors
         Neighbours a row. With too few rows the graph is complete.
     metric
-        The name of a scikit-learn metric.
+        The name of a scikit-learn metric. ``"seuclidean"`` and ``"mahalanobis"`` take their
+        variances from ``X``. Sparse ``X`` takes the Euclidean, Manhattan and cosine ones.
     weights
         ``"uniform"`` gives 1. ``"gaussian"`` gives ``exp(−d²/σ²)``, at least 0.001, where σ is
         the median distance to the last neighbour.
@@ -67,10 +69,11 @@ def knn_graph(
     require_count(n_neighbors, "n_neighbors", 1)
     require_choice(weights, "weights", ("uniform", "gaussian"))
     require_choice(method, "method", ("auto", "exact", "approximate"))
-    if metric == "precomputed":
-        raise ValueError("metric='precomputed' is not supported; use Graph.from_distances")
-    points = _checked_features(X, metric)
-    search = Search(metric, n_jobs)
+    points = _checked_features(X)
+    measure = metric_for(metric, points)
+    if sparse.issparse(points) and points.shape[1] <= TREE_COLUMNS and not callable(metric):
+        points = points.toarray()
+    points, search = measure.embed(points), Search(measure.searched, n_jobs)
     rows = search.nearby_order(points)
     points = points[rows]
     copies = Copies.of(points)
@@ -82,16 +85,17 @@ def knn_graph(
     else:
         distances, neighbours = np.empty((1, 0)), np.empty((1, 0), dtype=np.intp)
     links = copies.links(distances, neighbours, min(n_neighbors, size - 1))
-    width = float(np.median(distances[:, -1])) if weights == "gaussian" and count else 0.0
-    layout = _assemble(links, size, width)
+    is_gaussian = weights == "gaussian" and count
+    width = float(np.median(measure.distance(distances[:, -1]))) if is_gaussian else 0.0
+    layout = _assemble(links, size, measure, width)
     if connect and layout.n_components > 1:
         links = Links.joined([links, bridges(points, layout.component[layout.position], search)])
-        layout = _assemble(links, size, width)
+        layout = _assemble(links, size, measure, width)
     return Graph(replace(layout, order=rows.astype(np.uint32)[layout.order]))
 
 
-def _checked_features(X: Any, metric: str) -> Any:
-    """Finite float64 rows, moved where the metric allows so that distances keep their digits."""
+def _checked_features(X: Any) -> Any:
+    """Finite float64 rows."""
     points: Any = checked_csr(X, "X") if sparse.issparse(X) else as_floats(X, "X")
     if points.ndim != 2 or 0 in points.shape:
         raise ValueError(
@@ -105,29 +109,19 @@ def _checked_features(X: Any, metric: str) -> Any:
             raise ValueError(f"X must be finite, but row {row} is not; drop it or fill it in")
     else:
         require_finite(points, "X")
-        if metric in MINKOWSKI_ORDERS:
-            points = points - np.median(points[:: 1 + len(points) // 1000], axis=0)
-    if metric in MINKOWSKI_ORDERS or metric == "cosine":
-        points = points * np.ldexp(1.0, -np.frexp(max(points.max(), -points.min()))[1])
-    return _directions(points) if metric == "cosine" else points
+    return points
 
 
-def _directions(points: Any) -> Any:
-    """Unit rows in single precision, so that parallel rows count as duplicates."""
-    from sklearn.preprocessing import normalize
-
-    return normalize(points).astype(np.float32).astype(np.float64)
-
-
-def _assemble(links: Links, size: int, width: float) -> Layout:
+def _assemble(links: Links, size: int, measure: Metric, width: float) -> Layout:
     ends = (np.asarray(links.source, np.int32), np.asarray(links.target, np.int32))
-    if not width:
+    if not 0 < width < np.inf:
         # Adding booleans merges repeated links, and each link with its reverse.
         linked = sparse.csr_array((np.ones(ends[0].size, dtype=bool), ends), shape=(size, size))
         return Layout.of(linked + linked.T)
-    conductances: Floats = np.maximum(
-        np.exp(-((links.distance.ravel() / width) ** 2)), _GAUSSIAN_FLOOR
-    )
+    # Some metrics are NaN beside a row of zeros, which then counts as far.
+    reach = width * np.sqrt(-np.log(_GAUSSIAN_FLOOR))
+    lengths: Floats = np.fmin(measure.distance(links.distance.ravel()), 2 * reach) / width
+    conductances = np.maximum(np.exp(-(lengths**2)), _GAUSSIAN_FLOOR)
     matrix = sparse.csr_array((conductances, ends), shape=(size, size))
     matrix.data /= sparse.csr_array((np.ones(conductances.size), ends), shape=(size, size)).data
     return Layout.of(matrix.maximum(matrix.T))

@@ -10,32 +10,36 @@ from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.graph.neighbours import approximate
+from gwsolve.graph.neighbours.brute_force import (
+    SELECTION_COLUMNS,
+    Neighbours,
+    exact_neighbours,
+    suits_tree,
+)
+from gwsolve.graph.neighbours.metrics import NORM_ORDERS
 from gwsolve.kernels.threads import thread_count
 from gwsolve.runtime.workers import is_on_cluster, run_all
 
-Neighbours = tuple[Floats, Indices]
-
-MINKOWSKI_ORDERS = {
-    **dict.fromkeys(["euclidean", "l2", "minkowski"], 2.0),
-    **dict.fromkeys(["manhattan", "cityblock", "l1"], 1.0),
-    "chebyshev": np.inf,
-}
-_TREE_DIMENSIONS = 12
 #: Below this many rows an exact search takes next to no time.
 _EXACT_ROWS = 10_000
 #: Rows² × columns below which trying every pair is quicker than loading and running NN-Descent.
 _ALL_PAIRS_WORK = 4e12
+#: Above this many rows a tree is quickest wherever the columns suit one.
+_TREE_ROWS = 200_000
+#: An inexact search must find this share of the true neighbours of this many rows.
 _RECALL, _RECALL_SAMPLE = 0.97, 400
 
 
 @dataclass(frozen=True)
 class Search:
-    metric: str
+    """``metric`` is a `Metric.searched`."""
+
+    metric: Any
     n_jobs: int | None
 
     def nearby_order(self, points: Any) -> Indices:
         """An order of the rows in which neighbours are close in memory, where one is cheap."""
-        if not self._suits_tree(points) or len(points) < _EXACT_ROWS:
+        if not suits_tree(points, self.metric) or len(points) < _EXACT_ROWS:
             return np.arange(points.shape[0])
         from scipy.spatial import KDTree
 
@@ -47,10 +51,13 @@ class Search:
 
         if not is_on_cluster() or queries.shape[0] < _EXACT_ROWS:
             workers = thread_count() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-            return self._query(points, queries, count, workers)
+            return exact_neighbours(points, queries, count, self.metric, workers)
         # One task a worker, so that each is sent the points, and indexes them, once.
         shares = np.array_split(np.arange(queries.shape[0]), effective_n_jobs(self.n_jobs or -1))
-        tasks = (partial(self._query, points, queries[rows], count, 1) for rows in shares)
+        tasks = (
+            partial(exact_neighbours, points, queries[rows], count, self.metric, 1)
+            for rows in shares
+        )
         distances, indices = zip(*run_all(tasks, self.n_jobs or -1), strict=True)
         return np.vstack(distances), np.vstack(indices)
 
@@ -68,41 +75,24 @@ class Search:
         return _without_self(self.nearest(points, points, count + 1), np.arange(size))
 
     def _attempts(self, points: Any, count: int, method: str, seed: int) -> Iterator[Neighbours]:
-        (size, columns), everyone = points.shape, np.arange(points.shape[0])
-        is_tuned = method == "auto" and size >= _EXACT_ROWS and self.metric in MINKOWSKI_ORDERS
+        """The inexact searches that are worth a try, quickest first."""
+        size, columns = points.shape
         # A tree's cost for each query nearly doubles with each column.
-        is_tree_quicker = self._suits_tree(points) and size > min(400 * 1.8**columns, 200_000)
+        is_tree_quicker = suits_tree(points, self.metric) and size > min(
+            400 * 1.8**columns, _TREE_ROWS
+        )
+        is_tuned = method == "auto" and size >= _EXACT_ROWS and self.metric in NORM_ORDERS
         is_tuned = is_tuned and not (is_tree_quicker or sparse.issparse(points) or is_on_cluster())
-        # Choosing the nearest costs about as much as 30 more columns.
-        if method == "approximate" or (is_tuned and size**2 * (columns + 30) > _ALL_PAIRS_WORK):
+        is_large = is_tuned and size**2 * (columns + SELECTION_COLUMNS) > _ALL_PAIRS_WORK
+        if (method == "approximate" or is_large) and not callable(self.metric):
+            # NN-Descent finds the nearest few more surely if it is asked for more.
             for width in (count + 10, 3 * count + 30):
-                if width < size and (
-                    found := approximate.nn_descent(points, width, self.metric, seed)
-                ):
-                    distances, indices = _without_self(found, everyone)
+                if width < size:
+                    found = approximate.nn_descent(points, width, self.metric, seed)
+                    distances, indices = _without_self(found, np.arange(size))
                     yield distances[:, :count], indices[:, :count]
-        if is_tuned and MINKOWSKI_ORDERS[self.metric] == 2:
+        if is_tuned and self.metric == "euclidean":
             yield approximate.single_precision(points, count)
-
-    def _query(self, points: Any, queries: Any, count: int, workers: int) -> Neighbours:
-        if self._suits_tree(points):
-            from scipy.spatial import KDTree
-
-            tree = KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
-            order = MINKOWSKI_ORDERS[self.metric]
-            distances, indices = tree.query(
-                queries, np.arange(1, count + 1), p=order, workers=workers
-            )
-            return distances, indices
-        from sklearn.neighbors import NearestNeighbors
-
-        index = NearestNeighbors(algorithm="brute", metric=self.metric, n_jobs=workers)
-        distances, indices = index.fit(points).kneighbors(queries, count)
-        return distances, indices
-
-    def _suits_tree(self, points: Any) -> bool:
-        low_dimensional = points.shape[1] <= _TREE_DIMENSIONS
-        return low_dimensional and self.metric in MINKOWSKI_ORDERS and not sparse.issparse(points)
 
     def _repaired(self, points: Any, distances: Floats, indices: Indices) -> Neighbours:
         """Search again, exactly, for the rows that have a gap, a repeat or themselves."""

@@ -1,3 +1,6 @@
+import signal
+import time
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -118,3 +121,32 @@ def test_gaussian_weights_fall_with_distance_but_never_vanish():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         gw.knn_graph(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("method", "metric", "columns", "container"),
+    [
+        ("exact", "euclidean", 50, np.asarray),
+        ("exact", "euclidean", 12, np.asarray),
+        ("exact", "euclidean", 50, sparse.csr_array),
+        ("exact", "manhattan", 50, np.asarray),
+        ("exact", "canberra", 50, np.asarray),
+        ("auto", "euclidean", 100, np.asarray),
+        ("approximate", "euclidean", 50, np.asarray),
+    ],
+)
+def test_ctrl_c_stops_every_search(method, metric, columns, container):
+    points = np.random.default_rng(0).normal(size=(60_000, columns))
+    gw.knn_graph(container(points[:200]), method=method, metric=metric)
+    points = container(points)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    # Processor time, because the machine may be busy.
+    began = time.thread_time()
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.7)
+        with pytest.raises(KeyboardInterrupt):
+            gw.knn_graph(points, method=method, metric=metric)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    assert time.thread_time() - began < 2

@@ -1,0 +1,137 @@
+"""Exact nearest neighbours in one process, in batches short enough for Ctrl-C to be heard."""
+
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.graph.neighbours.metrics import NORM_ORDERS, TREE_COLUMNS
+from gwsolve.kernels.nearest import sparse_squares
+from gwsolve.kernels.threads import over_chunks
+
+Neighbours = tuple[Floats, Indices]
+
+#: Choosing the nearest costs about as much as this many more columns.
+SELECTION_COLUMNS = 30
+#: Pairs × columns in a batch, each about a quarter of a second on one core.
+_PRODUCT_WORK, _DIRECT_WORK = 3e9, 2e8
+#: Matrix products lose their speed on fewer queries.
+_FEWEST_PRODUCT_QUERIES = 64
+#: A tree's batches aim at this many seconds, and stay small enough to survive a harder region.
+_TREE_SECONDS, _MOST_TREE_QUERIES = 0.2, 1 << 15
+#: The relative error of a squared distance that is put up with. It can only swap near ties.
+_TIE = 1e-8
+
+
+def suits_tree(points: Any, metric: Any) -> bool:
+    low_dimensional = points.shape[1] <= TREE_COLUMNS
+    return low_dimensional and metric in NORM_ORDERS and not sparse.issparse(points)
+
+
+def exact_neighbours(
+    points: Any, queries: Any, count: int, metric: Any, workers: int
+) -> Neighbours:
+    """The ``count`` nearest points to each query, nearest first."""
+    if suits_tree(points, metric):
+        return _by_tree(points, queries, count, NORM_ORDERS[metric], workers)
+    if metric == "euclidean":
+        return _by_products(points, queries, count, workers)
+    return _by_all_pairs(points, queries, count, metric, workers)
+
+
+def centre_of(points: Floats) -> Floats:
+    """A point among the bulk of the rows: the medians of about a thousand."""
+    return np.median(points[:: 1 + len(points) // 1000], axis=0)
+
+
+def squared_lengths(points: Any) -> Floats:
+    if sparse.issparse(points):
+        return np.asarray(points.multiply(points).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", points, points)
+
+
+def _by_products(points: Any, queries: Any, count: int, workers: int) -> Neighbours:
+    """‖x‖² − 2⟨x, y⟩ + ‖y‖² is quick, but cancels far from the origin. There, take differences."""
+    near_points, near_queries = points, queries
+    if not sparse.issparse(points):
+        near_points = points - (centre := centre_of(points))
+        near_queries = near_points if queries is points else queries - centre
+    distances, indices = _by_all_pairs(near_points, near_queries, count, "euclidean", workers)
+    rounding = np.finfo(float).eps * _row_length(points) * squared_lengths(near_queries)
+    doubtful = np.flatnonzero(rounding >= _TIE * distances[:, -1] ** 2)
+    if doubtful.size:
+        distances[doubtful], indices[doubtful] = (
+            _by_sparse_differences(points, queries[doubtful], count)
+            if sparse.issparse(points)
+            else _by_tree(points, queries[doubtful], count, 2.0, workers)
+        )
+    return distances, indices
+
+
+def _by_all_pairs(points: Any, queries: Any, count: int, metric: Any, workers: int) -> Neighbours:
+    from sklearn.exceptions import DataConversionWarning
+    from sklearn.neighbors import NearestNeighbors
+
+    index = NearestNeighbors(algorithm="brute", metric=metric, n_jobs=workers).fit(points)
+    if metric == "euclidean" and not sparse.issparse(points):
+        size = max(_batch_size(points, _PRODUCT_WORK), _FEWEST_PRODUCT_QUERIES)
+    else:
+        size = _batch_size(points, _DIRECT_WORK)
+    with warnings.catch_warnings():
+        # Rows for a boolean metric hold only 0 and 1 already.
+        warnings.simplefilter("ignore", DataConversionWarning)
+        return _in_batches(lambda batch: index.kneighbors(batch, count), queries, size)
+
+
+def _by_sparse_differences(points: Any, queries: Any, count: int) -> Neighbours:
+    def rows(matrix: Any) -> tuple[Indices, Indices, Floats]:
+        matrix = matrix.sorted_indices()
+        return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
+
+    point_rows = rows(points)
+
+    def search(batch: Any) -> Neighbours:
+        squares = np.empty((batch.shape[0], points.shape[0]))
+        over_chunks(sparse_squares, len(squares), rows(batch), point_rows, squares, chunk=16)
+        indices = np.argpartition(squares, count - 1, axis=1)[:, :count]
+        squares = np.take_along_axis(squares, indices, axis=1)
+        ranks = np.argsort(squares, axis=1, kind="stable")
+        return np.sqrt(np.sort(squares, axis=1)), np.take_along_axis(indices, ranks, axis=1)
+
+    return _in_batches(search, queries, _batch_size(points, _DIRECT_WORK))
+
+
+def _by_tree(points: Floats, queries: Floats, count: int, order: float, workers: int) -> Neighbours:
+    """A query's cost varies a thousandfold with the data, so the clock sizes the batches."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
+    distances, indices = np.empty((len(queries), count)), np.empty((len(queries), count), np.intp)
+    start, size = 0, _batch_size(points, _DIRECT_WORK)
+    while start < len(queries):
+        batch, began = slice(start, start + size), time.perf_counter()
+        distances[batch], indices[batch] = tree.query(
+            queries[batch], np.arange(1, count + 1), p=order, workers=workers
+        )
+        growth = _TREE_SECONDS / max(time.perf_counter() - began, _TREE_SECONDS / 4)
+        start, size = start + size, min(int(size * growth) + 1, _MOST_TREE_QUERIES)
+    return distances, indices
+
+
+def _in_batches(search: Callable[[Any], Neighbours], queries: Any, size: int) -> Neighbours:
+    batches = (queries[start : start + size] for start in range(0, queries.shape[0], size))
+    distances, indices = zip(*map(search, batches), strict=True)
+    return np.vstack(distances), np.vstack(indices)
+
+
+def _batch_size(points: Any, work: float) -> int:
+    return 1 + int(work / (points.shape[0] * (_row_length(points) + SELECTION_COLUMNS)))
+
+
+def _row_length(points: Any) -> float:
+    """The mean number of stored values in a row."""
+    return points.size / points.shape[0]
