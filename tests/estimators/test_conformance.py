@@ -8,8 +8,8 @@ ESTIMATORS = [
     gw.DRORegressor(),
     gw.DROClassifier(),
     gw.DRORegressor(rule=gw.KL(radius=0.1)),
-    # The checks compare scores to 1e-7, on separable data. The objective needs the square of that.
-    gw.DROClassifier(rule=gw.ChiSquare(radius=0.1), tol=1e-14),
+    # The checks' classes are separable, and with no ridge rounding alone moves the scores by 1e-7.
+    gw.DROClassifier(rule=gw.ChiSquare(radius=0.1), ridge=1),
     gw.DRORegressor(training="two-stage"),
     gw.DROClassifier(training="two-stage"),
     gw.DRORegressor(Ridge(), max_iter=3),

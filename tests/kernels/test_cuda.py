@@ -1,6 +1,7 @@
 """The simulator only interprets the CUDA kernels. Here they are compiled, which needs no GPU."""
 
 from inspect import signature
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import gwsolve as gw
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels.cache import _SealedFiles
+from gwsolve.solvers.devices.choice import missing_libraries
 
 pytest.importorskip("numba_cuda")
 cuda = pytest.importorskip("numba.cuda")
@@ -34,9 +36,12 @@ def argument_types(function, graph):
 
 
 @pytest.mark.parametrize("name", KERNELS)
-def test_each_kernel_compiles_to_ptx(name):
-    if not pytest.importorskip("numba.cuda.cudadrv.nvvm").is_available():
+def test_each_kernel_compiles_to_ptx(name, monkeypatch):
+    if missing_libraries():
         pytest.skip("needs a CUDA toolkit")
+    # The formulas are compiled for whichever device is current.
+    device = SimpleNamespace(compute_capability=CAPABILITY)
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
     function = KERNELS[name].py_func
     even, uneven = (gw.Graph(np.diag(conductances, 1)) for conductances in ([1, 1], [1, 2]))
     for types in {argument_types(function, graph) for graph in (even, uneven)}:

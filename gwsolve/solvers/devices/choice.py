@@ -25,26 +25,39 @@ def require_cuda() -> None:
         )
 
 
+def missing_libraries() -> list[str]:
+    """The parts of the CUDA toolkit that compiling a kernel needs, and that cannot be loaded."""
+    from cuda.pathfinder import load_nvidia_dynamic_lib
+
+    missing = []
+    for name in ("nvvm", "nvrtc", "nvJitLink"):
+        try:
+            load_nvidia_dynamic_lib(name)
+        except (OSError, RuntimeError):
+            missing.append(name)
+    return missing
+
+
 def _cuda_obstacles() -> list[str]:
     """Each thing that is missing, with its remedy."""
-    obstacles = []
-    try:
-        from numba import cuda
-
-        if cuda.is_available():
-            return []
-        from numba.cuda.cudadrv import nvvm
-
-        if error := cuda.cuda_error():
-            cause = " ".join(str(error).split())
-            obstacles.append(f"it needs an NVIDIA GPU and its driver, and found none ({cause})")
-        if not nvvm.is_available():
-            obstacles.append(
-                "the CUDA toolkit's compiler (libNVVM) was not found: install "
-                "'numba-cuda[cu12]' or 'numba-cuda[cu13]', to match the driver, or set CUDA_HOME"
-            )
-    except (ImportError, OSError, RuntimeError, AttributeError) as error:
-        obstacles.append(f"Numba's CUDA target failed to load ({type(error).__name__}: {error})")
     if not find_spec("numba_cuda"):
-        obstacles.append("numba-cuda is not installed: install gwsolve's 'cuda' extra")
-    return obstacles or ["it needs an NVIDIA GPU and its driver, and found none"]
+        return ["it needs an NVIDIA GPU and numba-cuda, which is missing: install the 'cuda' extra"]
+    try:
+        from numba import config, cuda
+
+        if config.ENABLE_CUDASIM:
+            return []
+        # `is_available` is false without a GPU and without a compiler alike.
+        is_available, cause, missing = cuda.is_available(), cuda.cuda_error(), missing_libraries()
+    except (ImportError, OSError, RuntimeError, AttributeError) as error:
+        return [f"numba-cuda failed to load ({type(error).__name__}: {error})"]
+    obstacles = []
+    if cause or not (is_available or missing):
+        detail = f" ({' '.join(str(cause).split())})" if cause else ""
+        obstacles.append(f"it needs an NVIDIA GPU and its driver, and found none{detail}")
+    if missing:
+        obstacles.append(
+            f"the CUDA toolkit was not found (no {', '.join(missing)}): install 'numba-cuda[cu12]' "
+            "or 'numba-cuda[cu13]', to match the driver, or set CUDA_HOME"
+        )
+    return obstacles

@@ -15,19 +15,24 @@ def refusal():
     return str(caught.value)
 
 
-@pytest.mark.parametrize(("has_gpu", "has_toolkit"), [(True, False), (False, True), (False, False)])
-def test_the_missing_part_is_named(monkeypatch, has_gpu, has_toolkit):
-    monkeypatch.setattr("numba.cuda.is_available", lambda: False)
+@pytest.mark.parametrize(
+    ("has_gpu", "absent"), [(True, "nvvm"), (True, "nvrtc"), (False, None), (False, "nvvm")]
+)
+def test_the_missing_part_is_named(monkeypatch, has_gpu, absent):
+    def load(name):
+        if name == absent:
+            raise pytest.importorskip("cuda.pathfinder").DynamicLibNotFoundError(name)
+
+    monkeypatch.setattr("numba.cuda.is_available", lambda: has_gpu and absent != "nvvm")
     monkeypatch.setattr("numba.cuda.cuda_error", lambda: None if has_gpu else "no device")
-    monkeypatch.setattr("numba.cuda.cudadrv.nvvm.is_available", lambda: has_toolkit)
+    monkeypatch.setattr("cuda.pathfinder.load_nvidia_dynamic_lib", load)
     message = refusal()
     assert ("needs an NVIDIA GPU" in message) != has_gpu
-    assert ("toolkit" in message) != has_toolkit
+    assert (f"toolkit was not found (no {absent})" in message) == bool(absent)
     assert "extra" not in message
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr("numba.cuda.is_available", lambda: False)
     monkeypatch.setitem(sys.modules, "numba_cuda", None)
     assert "'cuda' extra" in refusal()
 
