@@ -18,7 +18,7 @@ _OUTCOME_NAMES = {"loss", "target", "prediction", "predicted", "y_true", "y_pred
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a CSV, TSV, gzip or Parquet table")
+    parser.add_argument("file", metavar="FILE", help="a CSV, TSV, gzip, Excel or Parquet table")
     group = parser.add_argument_group("columns")
     for name, meaning in (
         ("features", "the only columns that say which rows are alike (default: all that can)"),
@@ -29,6 +29,11 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if the file leaves doubt"
     )
+    group.add_argument(
+        "--date-order", choices=["dmy", "mdy", "ymd"], help="if the file leaves doubt"
+    )
+    group.add_argument("--keep-case", action="store_true", help="'AA' and 'Aa' are two labels")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook that has several")
 
 
 def load_table(options: argparse.Namespace) -> "Table":
@@ -38,7 +43,13 @@ def load_table(options: argparse.Namespace) -> "Table":
         if options.output and Path(options.output).resolve() == Path(source).resolve():
             raise ValueError(f"-o would replace the input {source}; choose another name")
     with stage(f"Reading {options.file}"):
-        return read_table(options.file, options.decimal)
+        return read_table(
+            options.file,
+            options.decimal,
+            date_order=options.date_order,
+            keep_case=options.keep_case,
+            sheet=options.sheet,
+        )
 
 
 def listed_columns(table: "Table", lists: list[str]) -> list[str]:
@@ -66,6 +77,11 @@ def feature_frame(
         unusable = {} if chosen or len(frame) == 1 else unusable_columns(frame)
     for name, reason in unusable.items():
         say(f"Leaving out {name!r}: {reason}.")
+    for name in names:
+        if name not in unusable and (merged := table.merged.get(name)):
+            rare, usual = next(iter(merged.items()))
+            more = f", and {len(merged) - 1:,} more likewise" if len(merged) > 1 else ""
+            say(f"In {name!r}, reading {rare!r} as {usual!r}{more}. --keep-case keeps them apart.")
     if len(unusable) == len(names):
         raise ValueError("no column is left to say which rows are alike; name some with --features")
     return frame.drop(columns=list(unusable))

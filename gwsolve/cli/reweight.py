@@ -10,13 +10,10 @@ import numpy as np
 from scipy import sparse
 
 import gwsolve as gw
-from gwsolve.arguments.arrays import Floats
 from gwsolve.cli.inputs import add_table_options, feature_frame, load_table, print_json
 from gwsolve.cli.progress import say, stage
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from gwsolve.tables import Table
 
 RULES: dict[str, type[gw.Rule]] = {
@@ -74,11 +71,12 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
-    from gwsolve.tables.writer import replacing, write_table
+    from gwsolve.tables.writer import check_writable, replacing, write_table
 
     rule = _rule(options)
     with replacing(options.output) if options.output else nullcontext(sys.stdout) as target:
         table = load_table(options)
+        check_writable(table, target)
         loss = table.find(options.loss)
         base = table.find(options.base_weights) if options.base_weights else None
         losses, base_weights = table.numbers(loss), table.numbers(base) if base else None
@@ -89,7 +87,7 @@ def run(options: argparse.Namespace) -> None:
             )
         if options.output or not options.json:
             with stage("Writing the rows") if options.output else nullcontext():
-                write_table(_with_weights(table, result.weights), target)
+                write_table(table, {_weight_name(table): result.weights}, target)
     _summarise(result, float(np.average(losses, weights=base_weights)), options.json)
 
 
@@ -138,15 +136,13 @@ def _read_edges(path: str, size: int, decimal: str | None) -> gw.Graph:
     return gw.Graph(sparse.coo_array((weights[heaviest[first]], divmod(pairs, size)), (size, size)))
 
 
-def _with_weights(table: "Table", weights: Floats) -> "pd.DataFrame":
+def _weight_name(table: "Table") -> str:
     name, attempt = "weight", 1
     while table.has(name):
         name, attempt = f"weight_{attempt + 1}", attempt + 1
     if attempt > 1:
         say(f"The table already has a 'weight' column, so the new one is {name!r}.")
-    frame = table.cells.set_axis(table.header, axis=1)
-    frame.insert(frame.shape[1], name, weights)
-    return frame
+    return name
 
 
 def _summarise(result: gw.Reweighting, mean: float, as_json: bool) -> None:

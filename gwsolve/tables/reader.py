@@ -1,36 +1,65 @@
-"""The one file reader. CleverCSV finds the separator, and pandas splits the cells."""
+"""The one file reader: choose the format, and find the header among the rows."""
 
 import csv
-import gzip
-import io
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from gwsolve.tables.cells import Conventions
+from gwsolve.tables.delimited import read_delimited
 from gwsolve.tables.table import Table
+from gwsolve.tables.totals import check_last_row
+from gwsolve.tables.workbook import is_workbook, read_sheet
 
-_SAMPLE_CHARACTERS = 30_000
+#: A title and its notes are shorter than this.
 _HEADER_SEARCH_ROWS = 200
 
 
-def read_table(path: str | Path, decimal: str | None = None) -> Table:
-    """Read CSV, TSV (either may be gzipped) or Parquet, keeping every cell as it was written.
+def read_table(
+    path: str | Path,
+    decimal: str | None = None,
+    *,
+    date_order: str | None = None,
+    keep_case: bool = False,
+    sheet: str | None = None,
+) -> Table:
+    """Read CSV, TSV (either may be gzipped), Excel or Parquet, keeping every cell as written.
 
-    ``decimal`` is ``"."`` or ``","``, for files whose numbers could be read either way.
+    Parameters
+    ----------
+    path : str or Path
+        The file, whose ending gives its format.
+    decimal : {".", ","}, optional
+        The decimal mark, for numbers that could be read either way.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year, for dates that could be read in several.
+    keep_case : bool
+        Keep labels apart that differ only in letter case.
+    sheet : str, optional
+        Which sheet to read, of a workbook that has several.
     """
     path = Path(path)
+    if sheet is not None and not is_workbook(path):
+        raise ValueError(f"--sheet is for .xlsx files, and {path} is not one")
     try:
-        table = _read_parquet(path) if is_parquet(path) else _read_delimited(path)
+        if is_parquet(path):
+            table = _read_parquet(path)
+        elif is_workbook(path):
+            table = _below_header(read_sheet(path, sheet), path, "row")
+        else:
+            rows, separator = read_delimited(path)
+            table = _below_header(rows, path, "line", separator)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as CSV UTF-8, or as Parquet") from None
-    except (OSError, EOFError, zlib.error, csv.Error, pd.errors.ParserError) as error:
-        cause = getattr(error, "strerror", None) or str(error).split("C error: ")[-1].strip()
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
+        cause = getattr(error, "strerror", None) or error
         raise ValueError(f"cannot read {path}: {cause}") from None
     if table.cells.empty:
         raise ValueError(f"{path} has no rows of data")
-    table.decimal = decimal
+    check_last_row(table.cells, f"{path}: {table.place}")
+    table.conventions = Conventions(decimal, date_order, keep_case)
     return table
 
 
@@ -50,53 +79,42 @@ def _read_parquet(path: Path) -> Table:
     return Table(frame.set_axis(frame.index + 1), [str(name) for name in frame.columns], "row")
 
 
-def _read_delimited(path: Path) -> Table:
-    import clevercsv
-
-    data = path.read_bytes()
-    text = (gzip.decompress(data) if path.suffix.lower() == ".gz" else data).decode("utf-8-sig")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"{path} has a NUL character on line {line}; save it as CSV UTF-8")
-    if not text.strip():
-        raise ValueError(f"{path} is empty")
-    sample = "".join(
-        io.StringIO(text[: 20 * _SAMPLE_CHARACTERS], None).readlines(_SAMPLE_CHARACTERS)
-    )
-    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
-    if dialect is None:
-        raise ValueError(f"cannot tell what separates the cells of {path}; save it with commas")
-    separator = dialect.delimiter or ","
-    rows = pd.read_csv(
-        io.BytesIO(text.encode()),
-        sep=separator,
-        names=range(max(map(len, csv.reader(io.StringIO(sample), delimiter=separator)))),
-        dtype=str,
-        na_filter=False,
-        skip_blank_lines=False,
-    )
-    return _below_header(rows.fillna("").set_axis(rows.index + 1), separator, path)
-
-
-def _below_header(rows: pd.DataFrame, separator: str, path: Path) -> Table:
+def _below_header(rows: pd.DataFrame, path: Path, place: str, separator: str = ",") -> Table:
     """Leave out empty rows, empty columns, and any title: the rows that do not name each column."""
-    filled = np.column_stack([rows[column].str.strip() != "" for column in rows])
-    kept_rows, kept_columns = filled.any(axis=1), filled.any(axis=0)
-    rows, filled = rows.loc[kept_rows, kept_columns], filled[kept_rows][:, kept_columns]
+    rows = _without_blanks(rows)
     if rows.empty:
         raise ValueError(f"{path} is empty")
+    first = 0
     # The first column may be an index without a name.
-    named = filled[:_HEADER_SEARCH_ROWS, 1:].all(axis=1)
-    first = int(np.argmax(named))
-    header = rows.iloc[first]
-    is_data = pd.to_numeric(header.str.replace(",", "."), errors="coerce").notna().any()
-    if not named.any() or (first and is_data):
-        above = int(np.argmax(filled[: first or _HEADER_SEARCH_ROWS].sum(axis=1)))
-        column = 1 + int(np.argmin(filled[above, 1:]))
-        line = rows.index[above + int(np.argmax(filled[above:, column]))]
-        raise ValueError(
-            f"{path}: line {line} has a value in column {rows.columns[column] + 1}, "
-            f"which the header on line {rows.index[above]} does not name; "
-            f"name it, or quote cells that hold {separator!r}"
-        )
-    return Table(rows.iloc[first + 1 :], header.tolist(), "line", separator)
+    if not _filled(rows.iloc[0].to_numpy()[1:]).all():
+        top = _filled(rows.iloc[:_HEADER_SEARCH_ROWS].to_numpy())
+        first = int(np.argmax(top[:, 1:].all(axis=1)))
+        names = rows.iloc[first].map(str).str.replace(",", ".")
+        if not first or pd.to_numeric(names, errors="coerce").notna().any():
+            above = int(np.argmax(top[: first or _HEADER_SEARCH_ROWS].sum(axis=1)))
+            column = 1 + int(np.argmin(top[above, 1:]))
+            below = rows.iloc[above:, column]
+            quoting = f", or quote cells that hold {separator!r}" if place == "line" else ""
+            raise ValueError(
+                f"{path}: {place} {below.index[_filled(below.to_numpy()).argmax()]} has a value in "
+                f"column {rows.columns[column] + 1}, which the header on {place} "
+                f"{rows.index[above]} does not name; name it{quoting}"
+            )
+    return Table(rows.iloc[first + 1 :], list(map(str, rows.iloc[first])), place, separator)
+
+
+def _without_blanks(rows: pd.DataFrame) -> pd.DataFrame:
+    """Looks at few cells, because the first that is filled settles its row or its column."""
+    columns = rows.to_numpy().T
+    kept_columns = np.array([any(str(cell).strip() for cell in cells) for cells in columns], bool)
+    blank = np.arange(len(rows))
+    for cells in columns:
+        blank = blank[~_filled(cells[blank])]
+    if not blank.size and kept_columns.all():
+        return rows
+    return rows.iloc[np.delete(np.arange(len(rows)), blank), kept_columns]
+
+
+def _filled(cells: np.ndarray) -> np.ndarray:
+    texts = map(str.strip, map(str, cells.flat))
+    return np.fromiter(map(bool, texts), bool, cells.size).reshape(cells.shape)

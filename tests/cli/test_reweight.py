@@ -98,3 +98,34 @@ def test_demo(capsys):
     rows = {line[:22].strip(): line[22:].split() for line in capsys.readouterr().out.splitlines()}
     assert float(rows["Geometric Wasserstein"][0]) > 54.7 > float(rows["Huber"][0])
     assert rows["KL"][1] == "50%"
+
+
+@pytest.mark.parametrize("cell", ['"Great" movie', '"open', '"two\nlines"', '"lone\rreturn"'])
+@pytest.mark.parametrize("output", ["out.csv", "out.tsv.gz", "out.xlsx"])
+def test_odd_cells_are_written_back(tmp_path, monkeypatch, cell, output):
+    pytest.importorskip("openpyxl")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_bytes(f"name,loss\na,1\n{cell},2\nb,4\n".encode())
+    assert run("--rule", "kl", "-o", output) == 0
+    if output.endswith("xlsx"):
+        written = pd.read_excel(output, engine="openpyxl")
+    else:
+        written = pd.read_csv(output, sep="\t" if "tsv" in output else ",")
+    text = cell.strip('"') if cell.endswith('"') else cell
+    assert [name.split() for name in written["name"]] == [["a"], text.split(), ["b"]]
+
+
+def test_merged_labels_are_announced(table, capsys):
+    table.assign(kind=["Paris"] * 30 + ["paris"] * 10 + ["Ayr"] * 20).to_csv("in.csv", index=False)
+    assert run("--json") == 0
+    assert "In 'kind', reading 'paris' as 'Paris'." in capsys.readouterr().err
+
+
+def test_exit_statuses(table, monkeypatch):
+    def fail(options):
+        raise gw.ConvergenceError("stalled")
+
+    monkeypatch.setattr("gwsolve.cli.reweight.run", fail)
+    assert run() == 3
+    monkeypatch.setattr("gwsolve.cli.reweight.run", lambda options: 1)
+    assert run() == 1

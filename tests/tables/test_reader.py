@@ -82,7 +82,6 @@ def test_numbers_and_dates(tmp_path, text, options, values):
         ("a,b\n1,2\n3,4\n5,6,7\n", "line 4 has a value in column 3"),
         ("a,,c\n1,2,3\n4,5,6\n", "line 2 has a value in column 2"),
         ("a,b\n" + "1,2\n" * 9000 + "1,2,3\n", "line 9002"),
-        ('a,b\n1,"open\n2,3\n', "cannot read"),
         ("a,b\né,1\n".encode("cp1252"), "not UTF-8"),
         ("a,b\n", "no rows"),
         ("", "empty"),
@@ -92,3 +91,14 @@ def test_numbers_and_dates(tmp_path, text, options, values):
 def test_a_doubtful_file_is_refused_with_the_cause(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
+
+
+def test_labels_that_differ_in_case_or_spacing_are_one(feature):
+    cells = ["paris", "Paris", " PARIS", "Paris", "Le  Mans", "le mans", ""]
+    assert feature(cells).value_counts().to_dict() == {"Paris": 4, "Le  Mans": 2}
+    assert feature(["AA", "Aa", "aa"], keep_case=True).nunique() == 3
+
+
+def test_text_is_as_written(load):
+    table = load("a,b\n007,1\n,2\n 1.50 ,3\n")
+    assert table.text("a") == ["007", "", " 1.50 "]

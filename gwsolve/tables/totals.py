@@ -1,0 +1,105 @@
+"""Find rows that are about the data instead of part of them: totals, averages and notes."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.tables.cells import as_text
+
+_WORDS = {
+    "sum": ("total", "totals", "subtotal", "totale", "sum", "summe", "gesamt", "合计", "合計"),
+    "mean": ("average", "avg", "mean", "mittelwert", "moyenne"),
+}
+_OTHER_STATISTICS = ("all", "overall", "median", "count", "min", "max", "std", "stdev")
+_STATISTIC = re.compile(
+    rf"\W*(grand |sub[- ])?({'|'.join(_WORDS['sum'] + _WORDS['mean'] + _OTHER_STATISTICS)})\W*",
+    re.IGNORECASE,
+)
+#: The labels of subtotals stand at the left, and a search of every column would be slow.
+_LABEL_COLUMNS = 3
+#: Fewer terms add up to a neighbour by chance, as 1 and 2 do to 3.
+_FEWEST_TERMS = 5
+#: Relative error of a sum whose terms were rounded for show. Terms of both signs can come that
+#: near to a row by chance, so their sum has to match in every digit that a file usually holds.
+_ROUNDED_SUM, _EXACT_SUM = 5e-3, 1e-6
+#: Error of a rounded mean, in standard deviations. One ordinary row in 60 is as near.
+_ROUNDED_MEAN = 0.02
+REMEDY = "delete that row, which would count as a sample"
+
+
+def check_last_row(cells: pd.DataFrame, place: str) -> None:
+    """Refuse a last row that calls itself a total, or that is a note, unlike any row above."""
+    last = [text.strip() for text in as_text(cells.iloc[-1:].astype(object).iloc[0])]
+    is_note = len(last) > 1 and not any(last[1:]) and re.search(r"[^\W\d]{2}", last[0])
+    for column, text in enumerate(last if len(cells) > 2 else ()):
+        is_total = _STATISTIC.fullmatch(text)
+        if (is_total or (is_note and text)) and _is_unique(cells.iloc[:, column], text):
+            kind = "a summary of the other rows" if is_total else "a note"
+            raise ValueError(
+                f"{place} {cells.index[-1]}, {text[:60]!r}, looks like {kind}; "
+                f"{REMEDY}, or move it up if it is one"
+            )
+
+
+def _is_unique(column: pd.Series, text: str) -> bool:
+    return sum(cell.strip().lower() == text.lower() for cell in as_text(column)) == 1
+
+
+def find_total(values: Floats, suspects: list[tuple[str, np.ndarray]]) -> tuple[int, str] | None:
+    """The first row whose value is the ``"sum"`` or ``"mean"`` of other rows, and which."""
+    for kind, rows in suspects:
+        if 0 < rows.size <= values.size / 2 and (found := _summaries(values, rows, kind)):
+            return found[0], kind
+    return None
+
+
+def suspected_totals(cells: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
+    """Sets of rows that may be summaries: those at the ends, and those with a label or a gap."""
+    last = len(cells) - 1
+    for _, column in cells.iloc[:, :_LABEL_COLUMNS].items():
+        texts = as_text(column)
+        gaps = np.flatnonzero(texts == "")
+        yield "sum", gaps
+        if gaps.tolist() == [last]:
+            yield "mean", gaps
+        everything = " ".join(texts.tolist()).lower()
+        for kind, words in _WORDS.items():
+            if any(word in everything for word in words):
+                pattern = re.compile(rf"\b({'|'.join(words)})\b", re.IGNORECASE)
+                labels = set(filter(pattern.search, set(texts)))
+                yield kind, np.flatnonzero([text in labels for text in texts])
+    yield "sum", np.array([last])
+    yield "sum", np.array([0])
+
+
+def _summaries(values: Floats, rows: np.ndarray, kind: str) -> list[int]:
+    """Those of ``rows`` that sum up the block above them or all the rest, if most of them do."""
+    rest = np.delete(values, rows)
+    matches = _is_sum if kind == "sum" else _is_mean
+    found, terms, misses = [], 0, 0
+    for previous, row in zip([-1, *rows.tolist()], rows.tolist(), strict=False):
+        # A grand total stands at either end, perhaps with one more summary beside it.
+        blocks = [values[previous + 1 : row], *([rest] if row in (0, *rows[-2:]) else [])]
+        block = next((b for b in blocks if b.size > 1 and matches(values[row], b)), None)
+        if block is not None:
+            found.append(row)
+            terms += int(np.count_nonzero(block))
+        elif 2 * (misses := misses + 1) >= rows.size or misses > len(found) + _FEWEST_TERMS:
+            return []
+    return found if terms >= _FEWEST_TERMS else []
+
+
+def _is_sum(value: float, block: Floats) -> bool:
+    tolerance = _EXACT_SUM if block.min() < 0 < block.max() else _ROUNDED_SUM
+    with np.errstate(over="ignore", invalid="ignore"):
+        error = abs(value - block.sum())
+    # A sum that one term dominates is only a repeat of that term.
+    return bool(error < tolerance * abs(value) and abs(value - block).min() > 2 * error)
+
+
+def _is_mean(value: float, block: Floats) -> bool:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(abs(value - block.mean()) < _ROUNDED_MEAN * block.std() < np.inf)
