@@ -3,8 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
+SLOW_TESTS := tests/test_process.py tests/rules/test_properties.py tests/solvers/devices/test_gpu.py
 
-.PHONY: demo test lint validate experiments bench clean
+.PHONY: demo test lowest lint docs examples validate experiments bench clean
 
 demo: $(VENV)/.core
 	$(BIN)/gwsolve demo
@@ -12,10 +13,21 @@ demo: $(VENV)/.core
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto
 
+# The tests again, less the slowest, with each dependency at its lower bound in pyproject.toml.
+lowest: build/lowest/.installed
+	CI= build/lowest/bin/python -m pytest -q -n auto $(addprefix --ignore=,$(SLOW_TESTS))
+
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+docs: $(VENV)/.docs
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env -c docs/site . build/site
+
+examples: $(VENV)/.core
+	cd examples && for script in *.py; do $(abspath $(BIN))/python $$script || exit; done
 
 validate: $(VENV)/.core
 	$(BIN)/python -m validation theory $(ARGS)
@@ -38,6 +50,17 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 
 $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(INSTALL) -e ".[$*]"
+	touch $@
+
+build/lowest/.installed: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv --clear build/lowest
+	$(PYTHON) .ci/lowest.py > build/lowest/requirements.txt
+	build/lowest/bin/python -m pip install --quiet -r build/lowest/requirements.txt
+	touch $@
+
+# NVIDIA's compiler, which needs no GPU. With it, the tests compile the CUDA kernels.
+$(VENV)/.toolkit: $(VENV)/.test
+	$(INSTALL) "numba-cuda[cu13]"
 	touch $@
 
 # The version that CI tests, and that the figures in the docs were measured with.
