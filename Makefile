@@ -3,7 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
-SLOW_TESTS := tests/test_process.py tests/rules/test_properties.py tests/solvers/devices/test_gpu.py
+# The slowest tests, and pickles made with later libraries.
+NOT_AT_LOWEST := tests/test_process.py tests/rules/test_properties.py \
+	tests/solvers/devices/test_gpu.py tests/stored
 
 .PHONY: demo test lowest lint docs examples validate experiments bench clean
 
@@ -13,9 +15,9 @@ demo: $(VENV)/.core
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto
 
-# The tests again, less the slowest, with each dependency at its lower bound in pyproject.toml.
+# Most of the tests again, with each dependency at its lower bound in pyproject.toml.
 lowest: build/lowest/.installed
-	CI= build/lowest/bin/python -m pytest -q -n auto $(addprefix --ignore=,$(SLOW_TESTS))
+	CI= build/lowest/bin/python -m pytest -q -n auto $(addprefix --ignore=,$(NOT_AT_LOWEST))
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ def main() -> None:
     for name in options.sections or SECTIONS:
         section = import_module(f"benchmarks.{name}")
         print(f"\n## {section.__doc__.rstrip('.')}\n")
-        print("| Case | n | Time | Ratio | Goal |\n|---|--:|--:|---|---|")
+        print("| Case | n | Time | Ratio |\n|---|--:|--:|---|")
         for row in section.rows(options.large):
             print(row, flush=True)
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import gwsolve as gw
-from benchmarks.harness import Instance, Row, best, cloud, faster, once, peak_vectors
+from benchmarks.harness import Instance, Row, best, cloud, faster, peak_vectors
 from gwsolve import GeometricWasserstein as Geometric
 
 _EULER_STEPS = 20
@@ -16,29 +16,27 @@ def rows(large: int) -> Iterator[Row]:
     yield _against_cvxpy(cloud(200))
     instance = cloud(large)
     rule = instance.solve(Geometric(ess=0.7)).rule
-    yield instance.products("Exact, by radius, ess 0.7", partial(instance.solve, rule), "≤ 60")
+    yield instance.products("Exact, by radius, ess 0.7", partial(instance.solve, rule))
     for entropy in (0.0, 0.1):
         yield _against_torch(instance, entropy)
     long = cloud(large // 10)
     for name, rule in (("Exact", Geometric(ess=0.01)), ("Flow", gw.GradientFlow(time=100))):
         solve = partial(long.solve, rule)
-        seconds, vectors = once(solve), peak_vectors(solve, long.size)
-        yield Row(
-            f"{name}, memory over a long run", long.size, seconds, f"{vectors:.0f} vectors", "≤ 60"
-        )
+        seconds, vectors = best(solve), peak_vectors(solve, long.size)
+        yield Row(f"{name}, memory over a long run", long.size, seconds, f"{vectors:.0f} vectors")
 
 
 def _against_cvxpy(instance: Instance) -> Row:
     rule = instance.solve(Geometric(ess=0.7)).rule
     truth = instance.solve(rule, tol=1e-7).weights
     results = []
-    conic = once(lambda: results.append(instance.solve(rule, solver="cvxpy")))
+    conic = best(lambda: results.append(instance.solve(rule, solver="cvxpy")))
     conic_error, tol = np.abs(results[0].weights - truth).sum(), 1e-3
     while np.abs(instance.solve(rule, tol=tol).weights - truth).sum() > conic_error:
         tol /= 2
     ours = best(partial(instance.solve, rule, tol=tol))
     case = f"Exact, at cvxpy's L1 error of {conic_error:.0e}"
-    return faster(case, instance.size, ours, conic, "cvxpy", "≥ 2,000")
+    return faster(case, instance.size, ours, conic, "cvxpy")
 
 
 def _against_torch(instance: Instance, entropy: float) -> Row:
@@ -64,4 +62,4 @@ def _against_torch(instance: Instance, entropy: float) -> Row:
         raise RuntimeError(f"the two flows differ by {gap}")
     case = f"Flow, {_EULER_STEPS} Euler steps, entropy {entropy:g}"
     ours = best(partial(instance.solve, rule))
-    return faster(case, instance.size, ours, once(message_passing), "PyTorch", "≥ 15")
+    return faster(case, instance.size, ours, best(message_passing), "PyTorch")

@@ -1,8 +1,6 @@
 """Neighbour graphs of Gaussian points, against scikit-learn's on all cores."""
 
-import time
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from sklearn.neighbors import kneighbors_graph
@@ -21,11 +19,14 @@ def rows(large: int) -> Iterator[Row]:
         (large // 10, 10),
         (large // 10, 100),
     ]
-    for size, columns in shapes:
-        points = rng.normal(size=(size, columns))
-        ours, start = best(partial(gw.knn_graph, points), 0.7), time.perf_counter()
-        exact = kneighbors_graph(points, 10, n_jobs=-1)
-        theirs = time.perf_counter() - start
-        recall = gw.knn_graph(points).to_scipy().multiply(exact).sum() / exact.nnz
-        case, goal = f"{columns} columns, recall {recall:.3f}", "≥ 2" * (size > 10_000)
-        yield faster(case, size, ours, theirs, "scikit-learn", goal)
+    for shape in shapes:
+        yield _contest(rng.normal(size=shape))
+
+
+def _contest(points: np.ndarray) -> Row:
+    graphs = {}
+    ours = best(lambda: graphs.update(ours=gw.knn_graph(points)))
+    theirs = best(lambda: graphs.update(exact=kneighbors_graph(points, 10, n_jobs=-1)))
+    recall = graphs["ours"].to_scipy().multiply(graphs["exact"]).sum() / graphs["exact"].nnz
+    case = f"{points.shape[1]} columns, recall {recall:.3f}"
+    return faster(case, len(points), ours, theirs, "scikit-learn")

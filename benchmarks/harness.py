@@ -12,17 +12,22 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 import gwsolve as gw
 
+_LEAST_REPEATS, _MOST_REPEATS = 3, 200
+#: A call this long averages over the machine's noise by itself, so it is repeated less.
+_LONG_SECONDS, _LONG_REPEATS = 5.0, 1
+
 
 class Row(NamedTuple):
     case: str
     size: int
     seconds: float
     figure: str
-    goal: str = ""
 
     def __str__(self) -> str:
-        time = f"{self.seconds * 1e3:.3g} ms" if self.seconds < 1 else f"{self.seconds:.3g} s"
-        return f"| {self.case} | {self.size:,} | {time} | {self.figure} | {self.goal} |"
+        time = (
+            f"{number(self.seconds * 1e3)} ms" if self.seconds < 1 else f"{number(self.seconds)} s"
+        )
+        return f"| {self.case} | {self.size:,} | {time} | {self.figure} |"
 
 
 def once(call: Callable[[], Any]) -> float:
@@ -32,21 +37,26 @@ def once(call: Callable[[], Any]) -> float:
 
 
 def best(call: Callable[[], Any], budget: float = 1.0) -> float:
-    """The least of as many runs as fit the budget. Only a very long call is not run again."""
-    times = [once(call)]
-    while (
-        len(times) < 200 and (sum(times[1:]) < budget or len(times) < 3) and min(times) < 5 * budget
-    ):
+    """After a call to warm up, the least of as many as fit the budget. Peers are timed so too."""
+    least = _LONG_REPEATS if once(call) > _LONG_SECONDS else _LEAST_REPEATS
+    times: list[float] = []
+    while len(times) < least or (sum(times) < budget and len(times) < _MOST_REPEATS):
         times.append(once(call))
     return min(times)
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+    """Two digits, because timings move by a quarter between runs.
+
+    >>> [number(value) for value in (11_981, 9.97, 2, 0.2345)]
+    ['12,000', '10', '2.0', '0.23']
+    """
+    rounded = f"{value:.1e}"
+    return f"{float(rounded):,.{max(1 - int(rounded.partition('e')[2]), 0)}f}"
 
 
-def faster(case: str, size: int, ours: float, theirs: float, peer: str, goal: str = "") -> Row:
-    return Row(case, size, ours, f"{number(theirs / ours)}× as fast as {peer}", goal)
+def faster(case: str, size: int, ours: float, theirs: float, peer: str, *_: str) -> Row:
+    return Row(case, size, ours, f"{number(theirs / ours)}× as fast as {peer}")
 
 
 def peak_vectors(call: Callable[[], Any], size: int) -> float:
@@ -74,10 +84,10 @@ class Instance:
             self.losses if losses is None else losses, rule, graph=self.graph, **options
         )
 
-    def products(self, case: str, call: Callable[[], Any], goal: str = "") -> Row:
+    def products(self, case: str, call: Callable[[], Any]) -> Row:
         """Time a call in SciPy sparse products, on this graph in reverse Cuthill–McKee order."""
         seconds, product = best(call), best(lambda: self.matrix @ self.losses, 0.2)
-        return Row(case, self.size, seconds, f"{number(seconds / product)} products", goal)
+        return Row(case, self.size, seconds, f"{number(seconds / product)} products")
 
 
 @cache

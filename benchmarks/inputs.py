@@ -15,12 +15,11 @@ def rows(large: int) -> Iterator[Row]:
     rng = np.random.default_rng(4)
     for instance in map(cloud, (100, 10_000, large)):
         size, solve = instance.size, instance.solve
-        goal, heavy = "≤ 200" * (size == large), rng.standard_t(3, size) ** 2
-        yield instance.products("Exact, ess 0.5", partial(solve, Geometric()), goal)
+        heavy = rng.standard_t(3, size) ** 2
+        yield instance.products("Exact, ess 0.5", partial(solve, Geometric()))
         yield instance.products(
             "Exact, radius 0.5, squared t₃ losses",
             partial(solve, Geometric(radius=0.5), heavy),
-            goal,
         )
         for name, rule in (("radius 0.05", Geometric(radius=0.05)), ("ess 0.5", Geometric())):
             plain, smooth = (
@@ -31,7 +30,6 @@ def rows(large: int) -> Iterator[Row]:
                 size,
                 smooth,
                 f"{number(smooth / plain)}× that without",
-                "≤ 5" * (size == large),
             )
     yield instance.products(
         "Exact, ess 0.5, 0/1 losses", partial(solve, Geometric(), instance.losses > 1.5)

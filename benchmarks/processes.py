@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import gwsolve as gw
-from benchmarks.harness import Row, best, cloud, faster, number, once, peak_vectors
+from benchmarks.harness import Row, best, cloud, faster, number, peak_vectors
 from gwsolve.stress.baseline import baseline_predictions
 
 _TINY = """
@@ -41,22 +41,14 @@ def rows(large: int) -> Iterator[Row]:
         bare, cached = (
             best(partial(_python, "-c", code)) for code in ("import numba, scipy.sparse", _TINY)
         )
-        first = once(partial(_python, "-c", _TINY, NUMBA_CACHE_DIR=folder))
-        for case, seconds, goal in (
-            ("from cached kernels", cached, "≤ 3"),
-            ("first ever", first, ""),
-        ):
-            yield Row(
-                f"Import and solve, {case}",
-                2,
-                seconds,
-                f"{number(seconds / bare)}× importing Numba and SciPy",
-                goal,
-            )
+        first = best(lambda: _python("-c", _TINY, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)))
+        for case, seconds in (("from cached kernels", cached), ("first ever", first)):
+            figure = f"{number(seconds / bare)}× importing Numba and SciPy"
+            yield Row(f"Import and solve, {case}", 2, seconds, figure)
         saved = Path(folder, "problem")
         saved.write_bytes(pickle.dumps((cloud(large).graph, cloud(large).losses)))
         one, two = (float(_python("-c", _TIMED, saved, NUMBA_NUM_THREADS=count)) for count in "12")
-        yield faster("Exact, two threads", large, two, one, "one thread", "≥ 1.5")
+        yield faster("Exact, two threads", large, two, one, "one thread")
         yield growth(large)
         for size in (100, 10_000, large):
             yield from _commands(size, Path(folder))
@@ -68,7 +60,7 @@ def growth(size: int) -> Row:
     (small, big), (few, many) = map(best, calls), (peak_vectors(call, size) for call in calls)
     figure = f"{number(big / small)}× the time, {number(many / few)}× the memory"
     figure += f" ({many * size * 8 / 1e9:.2g} GB)"
-    return Row("Exact, against a tenth of the samples", size, big, figure, "≤ 15, ≤ 11")
+    return Row("Exact, against a tenth of the samples", size, big, figure)
 
 
 def _commands(size: int, folder: Path) -> Iterator[Row]:
@@ -78,16 +70,16 @@ def _commands(size: int, folder: Path) -> Iterator[Row]:
     y = np.round(frame["a"] + rng.normal(size=size) * (1 + (frame["b"] > 1)), 4).to_numpy()
     frame.assign(y=y).to_csv(table := folder / "table.csv", index=False)
     command = partial(_python, "-m", "gwsolve")
-    seconds = once(partial(command, "reweight", table, "--loss", "y", "-o", folder / "out.csv"))
-    copying = once(partial(_python, "-c", _COPY, table, folder / "copy.csv"))
+    seconds = best(partial(command, "reweight", table, "--loss", "y", "-o", folder / "out.csv"))
+    copying = best(partial(_python, "-c", _COPY, table, folder / "copy.csv"))
     yield Row(
         "gwsolve reweight",
         size,
         seconds,
         f"{number(seconds / copying)}× copying the file by pandas",
     )
-    seconds = once(partial(command, "stress", table, "--target", "y", "-o", folder / "out.html"))
-    baseline = once(partial(baseline_predictions, frame, y, False))
+    seconds = best(partial(command, "stress", table, "--target", "y", "-o", folder / "out.html"))
+    baseline = best(partial(baseline_predictions, frame, y, False))
     yield Row(
         "gwsolve stress",
         size,

@@ -87,7 +87,4 @@ def rows(large: int) -> Iterator[Row]:
             # Median of means draws its own blocks.
             if peer is not median_of_means and np.abs(ours().weights - theirs()).sum() > 1e-6:
                 raise RuntimeError(f"{rule!r} differs from its peer")
-            goal = "≥ 2" if size == large else ""
-            yield faster(
-                type(rule).__name__, size, best(ours, 0.3), best(theirs, 0.3), "NumPy", goal
-            )
+            yield faster(type(rule).__name__, size, best(ours, 0.3), best(theirs, 0.3), "NumPy")

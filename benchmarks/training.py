@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 import gwsolve as gw
-from benchmarks.harness import Row, best, cloud, faster, number, once
+from benchmarks.harness import Row, best, cloud, faster, number
 
 
 def rows(large: int) -> Iterator[Row]:
@@ -21,7 +21,7 @@ def rows(large: int) -> Iterator[Row]:
     for rule, name in ((gw.KL(radius=0.1), "KLDRO"), (gw.ChiSquare(radius=0.1), "Chi2DRO")):
         ours = best(partial(gw.DRORegressor(rule=rule).fit, X, y))
         theirs, peer = _peer_time(name, rule, X, y)
-        yield faster(f"DRORegressor, {rule!r}", len(X), ours, theirs, peer, "≥ 50")
+        yield faster(f"DRORegressor, {rule!r}", len(X), ours, theirs, peer)
     for size in (100, 10_000, large):
         X = rng.normal(size=(size, 3))
         y = X[:, 0] + X[:, 1] ** 2 / 3 + rng.normal(size=size)
@@ -40,12 +40,12 @@ def _peer_time(name: str, rule: gw.Rule, X: np.ndarray, y: np.ndarray) -> tuple[
     model.update({"eps": 0.1})
     try:
         with warnings.catch_warnings(action="ignore"):
-            return once(partial(model.fit, X, y)), "dro 0.4.3"
+            return best(partial(model.fit, X, y)), "dro 0.4.3"
     except Exception as error:  # It wraps every solver failure in classes of its own.
         print(f"dro failed: {error}", file=sys.stderr)
     losses = cp.square(X @ cp.Variable(X.shape[1]) + cp.Variable() - y)
     program = cp.Problem(cp.Minimize(gw.worst_case_expression(losses, rule)))
-    return once(partial(program.solve, cp.SCS, time_limit_secs=20)), "cvxpy, cut off at 20 s"
+    return best(partial(program.solve, cp.SCS, time_limit_secs=20)), "cvxpy, cut off at 20 s"
 
 
 def _torch_rows(large: int) -> Iterator[Row]:
@@ -63,7 +63,7 @@ def _torch_rows(large: int) -> Iterator[Row]:
     }
     for rule, peer in peers.items():
         ours, theirs = (best(partial(step, f, batch)) for f in (gw.torch.DROLoss(rule), peer))
-        yield faster(f"DROLoss, {rule!r}", 256, ours, theirs, "sqwash", "≥ 1")
+        yield faster(f"DROLoss, {rule!r}", 256, ours, theirs, "sqwash")
     for instance in map(cloud, (100, 10_000, large)):
         loss = gw.torch.DROLoss(gw.GeometricWasserstein(ess=0.7), instance.graph)
         losses = torch.tensor(instance.losses, dtype=torch.float32, requires_grad=True)

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from matplotlib.figure import Figure
 
@@ -14,10 +14,28 @@ class Report:
     small: bool
     out: Path
     data: Path | None
+    claims: int = 0
     failures: int = 0
+
+    def run(self, name: str, check: Callable[["Report"], None]) -> None:
+        """A script that tests no claim fails, because silence is no all-clear."""
+        before = self.claims
+        check(self)
+        if self.claims == before:
+            self.fail_empty(name)
+
+    def fail_empty(self, name: str) -> None:
+        remedy = "" if self.data else "; if it needs real data, pass --data (see docs/data.md)"
+        print(f"  FAILS: {name} checked nothing{remedy}", flush=True)
+        self.failures += 1
+
+    def finish(self) -> NoReturn:
+        print(f"\n{self.claims} claims, {self.failures} failures. Any plots are in {self.out}.")
+        raise SystemExit(int(self.failures > 0))
 
     def claim(self, text: str, holds: Any) -> None:
         print(f"  {'holds' if holds else 'FAILS'}: {text}", flush=True)
+        self.claims += 1
         self.failures += not holds
 
     def control(self, text: str, holds: Any) -> None:
@@ -59,5 +77,5 @@ def add_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
 
 def run_alone(check: Callable[[Report], None]) -> None:
     report = Report(**vars(add_options(argparse.ArgumentParser()).parse_args()))
-    check(report)
-    raise SystemExit(bool(report.failures))
+    report.run("this script", check)
+    report.finish()

@@ -48,8 +48,10 @@ def check(report: Report) -> None:
     }
     for name, (setting, limit) in settings.items():
         print(f"\n{name}")
-        reached = compete(report, setting, methods, COLUMNS, 5)[RECIPE][0]
+        means = compete(report, setting, methods, COLUMNS, 5)
+        reached = means[RECIPE][0]
         report.claim(f"the two-stage recipe's minority RMSE is at most {limit}", reached <= limit)
+        report.control("so is ERM's", means["ERM"][0] <= limit)
     print("\nSimulation 3, the number of neighbours")
     varied = {
         f"k = {k}": [fitter(gw.DRORegressor(training="two-stage", n_neighbors=k))]

@@ -43,6 +43,7 @@ def check(report: Report) -> None:
         report.claim(
             f"the two-stage recipe reaches {limit} at both", reached[RECIPE].min() >= limit
         )
+        report.control("so does ERM", reached["ERM"].min() >= limit)
     print("\nThe generator as printed: variances 1 and 0.3, r = 0.85")
     printed = partial(draw, source=SpuriousClasses(1.0, np.sqrt(0.3), 0.85))
     compete(

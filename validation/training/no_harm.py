@@ -45,6 +45,12 @@ def check(report: Report) -> None:
         linear = LogisticRegression(max_iter=1000) if data.is_classes else LinearRegression()
         plain = errors(make_pipeline(StandardScaler(), linear), data, seeds)
         rows.append([data.name, "points" if data.is_classes else "% of RMSE"])
+        if data.name == "diabetes":
+            harm = cost(errors(gw.DRORegressor(rule=gw.CVaR(0.01)), data, seeds), plain, data)
+            limit = LIMITS["two-stage"][0]
+            report.control(
+                f"diabetes: CVaR at 1% costs at most {limit} ({shown(harm)})", harm.max() <= limit
+            )
         for training, limits in LIMITS.items():
             model = (gw.DROClassifier if data.is_classes else gw.DRORegressor)(training=training)
             costs, limit = cost(errors(model, data, seeds), plain, data), limits[data.is_classes]
