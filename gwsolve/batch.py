@@ -27,6 +27,17 @@ def reweight_many(
 ) -> list[Reweighting]:
     """`reweight` for each row of ``losses_2d``, over joblib. The graph is converted once.
 
+    Parameters
+    ----------
+    losses_2d
+        A row a problem, and a column a sample.
+    n_jobs
+        joblib's number of workers; −1 is all of them. Under its Dask backend they are a cluster's.
+    rule, graph, base_weights, groups, hold, solver, tol, device
+        As in `reweight`, and the same for every row.
+
+    Examples
+    --------
     >>> from gwsolve import CVaR
     >>> [result.risk for result in reweight_many([[0, 1], [4, 2]], CVaR(alpha=0.5))]
     [1.0, 4.0]

@@ -23,7 +23,9 @@ _SAME_MASS = 1e-7
 def geometric_distance(a: Any, b: Any, graph: Any, *, tol: float = 1e-3) -> float:
     """``GW(a, b)``, not squared, to a relative ``tol``. It is not symmetric.
 
-    ``a`` and ``b`` are non-negative and are normalised for you. Mass may cross empty nodes.
+    Its square is the least kinetic energy of a flow that takes ``a`` to ``b`` in unit time along
+    the edges of ``graph``, which is a `Graph` or anything that it accepts. ``a`` and ``b`` hold a
+    non-negative weight a node, and are normalised for you. Mass may cross empty nodes.
     The distance is infinite where mass would have to move between components.
 
     >>> round(geometric_distance([1, 0], [0.25, 0.75], [[0, 1], [1, 0]]), 2)
@@ -38,7 +40,8 @@ def geometric_distance(a: Any, b: Any, graph: Any, *, tol: float = 1e-3) -> floa
 def geodesic(a: Any, b: Any, graph: Any, n_points: int = 11, *, tol: float = 1e-3) -> Floats:
     """The cheapest path from ``a`` to ``b``: a distribution a row, at evenly spaced times.
 
-    ``tol`` is the L1 error allowed in each row.
+    ``a``, ``b`` and ``graph`` are as in `geometric_distance`. The ``n_points`` rows include both
+    ends, and ``tol`` is the L1 error allowed in each.
 
     >>> geodesic([1, 0], [0, 1], [[0, 1], [1, 0]], n_points=3).round(2)
     array([[1.  , 0.  ],
@@ -57,6 +60,9 @@ def geodesic(a: Any, b: Any, graph: Any, n_points: int = 11, *, tol: float = 1e-
 
 def dirichlet_energy(weights: Any, graph: Any, base_weights: Any = None) -> float:
     """Roughness: ``Σ w_ij (p_i/q_i − p_j/q_j)² / Σ w_ij`` over the edges between present samples.
+
+    ``p`` is ``weights`` and ``q`` is ``base_weights``, uniform by default; both are normalised for
+    you. ``w`` holds the conductances of ``graph``. A sample with no base weight is absent.
 
     >>> dirichlet_energy([0.25, 0.75], [[0, 1], [1, 0]])
     1.0

@@ -27,6 +27,17 @@ class DROLoss(torch.nn.Module):
     it records nothing. Its state is in ``state_dict()``.
 
     CUDA tensors are solved on the GPU where the ``cuda`` extra is installed.
+
+    Parameters
+    ----------
+    rule
+        Any rule, such as ``CVaR(alpha=0.2)``.
+    graph
+        A `Graph` on all of the training samples, or anything that it accepts, if the rule needs it.
+    base_weights
+        One for each training sample, non-negative and at any scale. Uniform by default.
+    tol
+        The L1 error allowed in the weights.
     """
 
     latest: torch.Tensor
@@ -52,6 +63,7 @@ class DROLoss(torch.nn.Module):
         self.has_base = base_weights is not None
 
     def forward(self, losses: torch.Tensor, indices: Any = None) -> torch.Tensor:
+        """A scalar, from one loss a sample. ``indices`` are those samples' positions in the set."""
         if losses.ndim == 2 and losses.shape[1] == 1:
             losses = losses[:, 0]
         if losses.ndim != 1 or not losses.is_floating_point():

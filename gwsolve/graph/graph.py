@@ -60,14 +60,17 @@ class Graph:
 
     @property
     def n_nodes(self) -> int:
+        """One a sample."""
         return self.layout.size
 
     @property
     def n_edges(self) -> int:
+        """Each pair of joined nodes counts once."""
         return self.layout.n_arcs // 2
 
     @property
     def n_components(self) -> int:
+        """No weight can move between two components."""
         return self.layout.n_components
 
     def to_scipy(self) -> sparse.csr_array:

@@ -65,6 +65,7 @@ def graphs(draw: st.DrawFn, size: int, *, connected: bool = False) -> Graph:
 def examples(
     draw: st.DrawFn, min_size: int = 2, max_size: int = 12, *, connected: bool = False
 ) -> Example:
+    """Losses, a graph and perhaps base weights, on ``min_size`` to ``max_size`` samples."""
     size = draw(st.integers(min_size, max_size))
     graph = draw(graphs(size, connected=connected))
     return Example(draw(losses(size)), graph, draw(st.none() | base_weights(size)))
