@@ -49,6 +49,7 @@ def load_table(options: argparse.Namespace) -> "Table":
             date_order=options.date_order,
             keep_case=options.keep_case,
             sheet=options.sheet,
+            column=getattr(options, "loss", None) or getattr(options, "target", None),
         )
 
 

@@ -115,7 +115,7 @@ def _graph(table: "Table", options: argparse.Namespace, outcomes: list[str]) -> 
 def _read_edges(path: str, size: int, decimal: str | None) -> gw.Graph:
     from gwsolve.tables import read_table
 
-    table = read_table(path, decimal)
+    table = read_table(path, decimal, column="source")
     try:
         ends = [table.find("source"), table.find("target")]
         source, target = map(table.numbers, ends)

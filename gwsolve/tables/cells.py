@@ -11,6 +11,8 @@ import pandas as pd
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "<na>", "\\n"])
 #: Joins a column into one string, on which a step costs far less than on each cell.
 JOINT = "\0"
+#: What word processors make of hyphens, minus signs and quotes.
+_TYPOGRAPHY = {"−": "-", "–": "-", "—": "-", "‐": "-", "‘": "'", "’": "'", "“": '"', "”": '"'}
 #: This many distinct numbers or dates are a scale, however often a word stands among them.
 _FEWEST_OF_A_SCALE = 10
 
@@ -25,19 +27,29 @@ class Conventions:
 
 
 class CellError(ValueError):
-    """The cell at ``position`` in its column cannot be read. ``cause`` follows its value."""
+    """The cell at ``position`` in its column cannot be read. ``cause`` follows its value.
 
-    def __init__(self, position: int | np.integer, cause: str) -> None:
+    ``is_odd`` says that the cell is unlike the rest, so that the column may hold labels after all.
+    """
+
+    def __init__(self, position: int | np.integer, cause: str, is_odd: bool = True) -> None:
         super().__init__(cause)
-        self.position, self.cause = int(position), cause
+        self.position, self.cause, self.is_odd = int(position), cause, is_odd
 
 
 def joined(cells: np.ndarray) -> str:
-    """The cells as one string, with one spelling for each accent, wide character and space."""
+    """The cells as one string, with one spelling for each accent, space, dash and quote."""
     text = JOINT.join(cells.tolist())
     if text.count(JOINT) >= len(cells):
         text = JOINT.join(cell.replace(JOINT, " ") for cell in cells)
-    return text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return text if text.isascii() else _normalised(text)
+
+
+def _normalised(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text)
+    for typeset, plain in _TYPOGRAPHY.items():
+        text = text.replace(typeset, plain)
+    return text
 
 
 def tidy(cells: np.ndarray) -> np.ndarray:
@@ -59,7 +71,7 @@ def as_text(cells: pd.Series) -> np.ndarray:
 
 def folded(text: str) -> str:
     """The same for texts that differ only in letter case or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(_normalised(text).casefold().split())
 
 
 def mostly(fits: np.ndarray, cells: np.ndarray) -> bool:

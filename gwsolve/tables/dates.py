@@ -58,8 +58,7 @@ def read_dates(cells: np.ndarray, order: str | None) -> np.ndarray:
         best = order
     if unread[best].any():
         raise CellError(
-            first_rows[unread[best].argmax()],
-            "is not a date like the rest; correct or empty it, or use --ignore or --categorical",
+            first_rows[unread[best].argmax()], "is not a date like the rest; correct or empty it"
         )
     dates = readings[best]
     for name, other in readings.items():
@@ -70,6 +69,7 @@ def read_dates(cells: np.ndarray, order: str | None) -> np.ndarray:
             raise CellError(
                 first_rows[(other != dates).argmax()],
                 f"could be {first} first; pass --date-order {best} or --date-order {name}",
+                is_odd=False,
             )
     values = np.full(text.size, "NaT", dates.dtype)
     values[present] = dates

@@ -16,11 +16,15 @@ from gwsolve.tables.cells import JOINT, MISSING, CellError, as_objects, joined, 
 from gwsolve.tables.features import MAX_LEVELS
 
 _CURRENCY = (
-    r"(?:[A-Z]{0,3}[$£¥]|[¢฿\u20a0-\u20c0]|Rs\.?|kr\.?|Fr\.|zł|Kč|Ft|元|円"
-    r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|HKD|SGD|KRW)"
+    r"(?:[A-Z]{0,3}[$£¥]|[¢฿\u20a0-\u20c0]|R[sp]\.?|RM|kr\.?|Fr\.|zł|Kč|Ft|元|円"
+    r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|HKD|SGD|KRW"
+    r"|RUB|TRY|UAH|HUF|RON|ILS|AED|SAR|EGP|NGN|KES|PKR|THB|IDR|MYR|PHP|VND|TWD|ARS|CLP|COP)"
 )
 # Any word after a space is a unit. Without the space, "3A" or "1st" is more likely a label.
-_UNIT = r"(?<= )[^\W\d][^\d\s]*|°[CF]?|[kmcμn]?[gmsl]|[kKMGT]B?|bn|min|h|lbs?|ft| ?(?:[kc]?m|ft)\d"
+_UNIT = (
+    r"(?<= )[^\W\d][^\d\s]*|°[CF]?|[kmcμn]?[gmsl]|[kKMGT]B?|bn|[dhxy]|(?:sec|min|hr|yr|lb)s?"
+    r"|px|ft|mph|km/h|kWh?|(?:[kc]?m|ft)\d"
+)
 _SHAPE = re.compile(
     rf"""\s* (?P<before>[-+(]?) \s* (?:(?P<prefix>{_CURRENCY}|%) \s*)? (?P<inside>[-+(]?) \s*
     (?P<digits> [.,]?\d (?:[\d.,']|\ (?=\d))* (?:[eE][-+]?\d+)? | (?i:inf|infinity) )
@@ -42,10 +46,8 @@ _DIGITS_WITH = {
 }
 #: Those who write these before an amount also write a decimal point.
 _POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")
-_TYPOGRAPHY = {"−": "-", "–": "-", "‐": "-", "’": "'"}
 _LEADING_ZERO = re.compile(rb"0(?<![\d.,]0)")
 _TO_SHAPE = bytes.maketrans(b"0123456789\1", b"11111111110")
-_REMEDY = "correct it, or use --ignore or --categorical"
 
 
 def plain_numbers(cells: np.ndarray) -> Floats | None:
@@ -104,11 +106,7 @@ class Numerals:
     """A column of text, sorted by shape."""
 
     def __init__(self, cells: np.ndarray) -> None:
-        text = joined(cells)
-        if not text.isascii():
-            for typeset, plain in _TYPOGRAPHY.items():
-                text = text.replace(typeset, plain)
-        self.text = text
+        self.text = text = joined(cells)
         outlines = _LEADING_ZERO.sub(b"\1", text.encode()).translate(_TO_SHAPE).split(b"\0")
         numbering = {outline: code for code, outline in enumerate(dict.fromkeys(outlines))}
         self.codes = np.fromiter(map(numbering.__getitem__, outlines), np.intp, len(outlines))
@@ -150,18 +148,15 @@ class Numerals:
                 return False
             return shape.either == "," or separator == ";" or shape.symbol not in ("", "%")
 
-        self._refuse(
-            is_doubtful,
-            "could have a decimal mark or a thousands mark; pass --decimal . or --decimal ,",
-        )
+        if self.count(is_doubtful):
+            cause = "could have a decimal mark or a thousands mark; pass --decimal . or --decimal ,"
+            raise CellError(self.where(is_doubtful).argmax(), cause, is_odd=False)
         return "."
 
     def values(self, mark: str) -> Floats:
         """The numbers, with NaN for gaps. A percentage becomes a fraction."""
-        self._refuse(
-            lambda shape: not shape.is_gap and mark not in shape.marks,
-            f"is not a number like the rest; {_REMEDY}",
-        )
+        if (odd := self.where(lambda shape: not shape.is_gap and mark not in shape.marks)).any():
+            raise CellError(odd.argmax(), "is not a number like the rest; correct it")
         text = self._signed_digits()
         for group_mark in (_GROUP_MARK[mark], " ", "'"):
             text = text.replace(group_mark, "")
@@ -174,7 +169,8 @@ class Numerals:
                 values[row] = float(f"{digits}e{int(exponent or 0) - 2}")
         self._check_units(values)
         if np.isinf(values).any():
-            raise CellError(np.isinf(values).argmax(), "is not finite; correct it or drop the row")
+            cause = "is not finite; correct it or drop the row"
+            raise CellError(np.isinf(values).argmax(), cause, is_odd=False)
         return values
 
     def _signed_digits(self) -> str:
@@ -197,8 +193,4 @@ class Numerals:
         counted = (np.abs(values) > 0) & ~(is_money & (kinds == "")[kind])
         odd = counted & (kind != np.bincount(kind[counted], minlength=1).argmax())
         if odd.any():
-            raise CellError(odd.argmax(), f"is not in the same unit as the rest; {_REMEDY}")
-
-    def _refuse(self, is_bad: Callable[[NumberShape], object], cause: str) -> None:
-        if self.count(is_bad):
-            raise CellError(self.where(is_bad).argmax(), cause)
+            raise CellError(odd.argmax(), "is not in the same unit as the rest; correct it")

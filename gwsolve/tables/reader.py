@@ -24,6 +24,7 @@ def read_table(
     date_order: str | None = None,
     keep_case: bool = False,
     sheet: str | None = None,
+    column: str | None = None,
 ) -> Table:
     """Read CSV, TSV (either may be gzipped), Excel or Parquet, keeping every cell as written.
 
@@ -39,6 +40,8 @@ def read_table(
         Keep labels apart that differ only in letter case.
     sheet : str, optional
         Which sheet to read, of a workbook that has several.
+    column : str, optional
+        A column of the table, by which to tell its sheet from notes and the like.
     """
     path = Path(path)
     if sheet is not None and not is_workbook(path):
@@ -47,7 +50,7 @@ def read_table(
         if is_parquet(path):
             table = _read_parquet(path)
         elif is_workbook(path):
-            table = _below_header(read_sheet(path, sheet), path, "row")
+            table = _below_header(read_sheet(path, sheet, column), path, "row")
         else:
             rows, separator = read_delimited(path)
             table = _below_header(rows, path, "line", separator)

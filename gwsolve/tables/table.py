@@ -21,9 +21,9 @@ from gwsolve.tables.totals import REMEDY, find_total, suspected_totals
 #: So many cells, spread over a column, show what it holds and how it is spelt.
 _EVIDENCE_CELLS = 2000
 #: Spellings that are not read, but that no label or identifier has: a measurement with something
-#: around it, and a date with a foreign month or an unknown zone.
+#: around it (but not a code such as E11.9), and a date with a foreign month or an unknown zone.
 _UNREAD_SPELLINGS = {
-    "a number": re.compile(r"[^\d@/]*\d[\d,]*[.,]\d+[^\d@/.]{0,12}|[<>~≈≤≥]=? ?\d+"),
+    "a number": re.compile(r"[^\d@/]*\b\d[\d,]*[.,]\d+[^\d@/.]{0,12}|[<>~≈≤≥]=? ?\d+"),
     "a date": re.compile(
         r"(\w+,? )?\d\d?[-. ]+(de )?[^\W\d]{3,}[-., ]+(de )?(19|20)\d\d\b.{0,20}"
         r"|.{0,12}(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d.{0,40})?"
@@ -83,7 +83,8 @@ class Table:
 
     def frame(self, names: Sequence[str], categorical: Collection[str] = ()) -> pd.DataFrame:
         """The columns as features, in which whole numbers such as 20240301 are dates too."""
-        columns = {name: self._values(name, name in categorical) for name in names}
+        remedy = ", or use --ignore or --categorical"
+        columns = {name: self._values(name, name in categorical, remedy) for name in names}
         for name, values in columns.items():
             if values.dtype == np.float64 and (dates := compact_dates(values)) is not None:
                 columns[name] = dates
@@ -91,7 +92,8 @@ class Table:
 
     def column(self, name: str, categorical: bool = False) -> pd.Series:
         """Numbers, dates or text, with missing values where cells are empty."""
-        return pd.Series(self._values(name, categorical), self.cells.index, name=name)
+        values = self._values(name, categorical, ", or use --categorical if these are labels")
+        return pd.Series(values, self.cells.index, name=name)
 
     def stored(self, name: str) -> pd.Series:
         """A column's cells as the file holds them: text, unless the format has types."""
@@ -103,7 +105,7 @@ class Table:
 
     def numbers(self, name: str) -> Floats:
         """A column that must hold a finite number in every row."""
-        column = self.complete(name)
+        column = self._checked(name, pd.Series(self._values(name, categorical=False, remedy="")))
         if not types.is_numeric_dtype(column):
             truth = column.astype(str).str.lower()
             if truth.isin(["true", "false"]).all():
@@ -115,7 +117,9 @@ class Table:
 
     def complete(self, name: str, categorical: bool = False) -> pd.Series:
         """A column that must have a value in every row, and none that is a total of others."""
-        column = self.column(name, categorical)
+        return self._checked(name, self.column(name, categorical))
+
+    def _checked(self, name: str, column: pd.Series) -> pd.Series:
         cause = "is missing or not finite; fill it in or drop the row"
         self.require(name, column.notna().to_numpy(bool), cause)
         if types.is_numeric_dtype(column):
@@ -135,7 +139,8 @@ class Table:
     def _suspected_totals(self) -> list[tuple[str, np.ndarray]]:
         return list(suspected_totals(self.cells))
 
-    def _values(self, name: str, categorical: bool) -> Any:
+    def _values(self, name: str, categorical: bool, remedy: str) -> Any:
+        """``remedy`` ends the message about a cell that is unlike the rest."""
         cells = self.stored(name)
         if not types.is_string_dtype(cells.dtype):
             return (cells.astype("category") if categorical else cells).array
@@ -146,7 +151,8 @@ class Table:
             if not categorical and (values := self._measurements(text)) is not None:
                 return values
         except CellError as error:
-            raise self._fault(name, error.position, error.cause) from None
+            cause = error.cause + (remedy if error.is_odd else "")
+            raise self._fault(name, error.position, cause) from None
         labels, self.merged[name] = read_labels(text, self.conventions.keep_case)
         return labels
 
@@ -159,7 +165,8 @@ class Table:
         if numerals.is_numeric and sample is not text:
             numerals = Numerals(text)
             sample = sample if numerals.is_numeric else text
-        if numerals.is_numeric:
+        # "5 March" has the shape of "5 kg".
+        if numerals.is_numeric and not (numerals.count(lambda s: s.unit) and are_dates(sample)):
             mark = self.conventions.decimal or numerals.evident_mark
             if not mark and numerals.count(lambda shape: shape.either):
                 mark = self._usual_mark or numerals.assumed_mark(self.separator)
@@ -212,6 +219,5 @@ def _refuse_unread_spelling(text: np.ndarray, sample: np.ndarray) -> None:
             plain = "1234.5" if kind == "a number" else "2024-03-01 10:00"
             raise CellError(
                 next(n for n, cell in enumerate(text) if pattern.fullmatch(cell.strip())),
-                f"looks like {kind}, in a spelling that cannot be read; "
-                f"write it like {plain}, or use --ignore or --categorical",
+                f"looks like {kind}, in a spelling that cannot be read; write it like {plain}",
             )

@@ -25,9 +25,11 @@ _FEWEST_TERMS = 5
 #: Relative error of a sum whose terms were rounded for show. Terms of both signs can come that
 #: near to a row by chance, so their sum has to match in every digit that a file usually holds.
 _ROUNDED_SUM, _EXACT_SUM = 5e-3, 1e-6
-#: Error of a rounded mean, in standard deviations. One ordinary row in 60 is as near.
+#: The most error of a rounded mean, in standard deviations. One ordinary row in 60 is as near.
 _ROUNDED_MEAN = 0.02
-REMEDY = "delete that row, which would count as a sample"
+#: Numbers with more decimals were not rounded for show.
+_MOST_DECIMALS = 10
+REMEDY = "delete that row or, if it is a sample, move it in among the others"
 
 
 def check_last_row(cells: pd.DataFrame, place: str) -> None:
@@ -39,8 +41,7 @@ def check_last_row(cells: pd.DataFrame, place: str) -> None:
         if (is_total or (is_note and text)) and _is_unique(cells.iloc[:, column], text):
             kind = "a summary of the other rows" if is_total else "a note"
             raise ValueError(
-                f"{place} {cells.index[-1]}, {text[:60]!r}, looks like {kind}; "
-                f"{REMEDY}, or move it up if it is one"
+                f"{place} {cells.index[-1]}, {text[:60]!r}, looks like {kind}; {REMEDY}"
             )
 
 
@@ -50,9 +51,10 @@ def _is_unique(column: pd.Series, text: str) -> bool:
 
 def find_total(values: Floats, suspects: list[tuple[str, np.ndarray]]) -> tuple[int, str] | None:
     """The first row whose value is the ``"sum"`` or ``"mean"`` of other rows, and which."""
-    for kind, rows in suspects:
-        if 0 < rows.size <= values.size / 2 and (found := _summaries(values, rows, kind)):
-            return found[0], kind
+    with np.errstate(over="ignore", invalid="ignore"):
+        for kind, rows in suspects:
+            if 0 < rows.size <= values.size / 2 and (found := _summaries(values, rows, kind)):
+                return found[0], kind
     return None
 
 
@@ -77,29 +79,46 @@ def suspected_totals(cells: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
 
 def _summaries(values: Floats, rows: np.ndarray, kind: str) -> list[int]:
     """Those of ``rows`` that sum up the block above them or all the rest, if most of them do."""
-    rest = np.delete(values, rows)
+    rest, at_ends = np.delete(values, rows), {0, *rows[-2:].tolist()}
     matches = _is_sum if kind == "sum" else _is_mean
     found, terms, misses = [], 0, 0
     for previous, row in zip([-1, *rows.tolist()], rows.tolist(), strict=False):
         # A grand total stands at either end, perhaps with one more summary beside it.
-        blocks = [values[previous + 1 : row], *([rest] if row in (0, *rows[-2:]) else [])]
+        blocks = [values[previous + 1 : row], *([rest] if row in at_ends else [])]
         block = next((b for b in blocks if b.size > 1 and matches(values[row], b)), None)
         if block is not None:
             found.append(row)
             terms += int(np.count_nonzero(block))
-        elif 2 * (misses := misses + 1) >= rows.size or misses > len(found) + _FEWEST_TERMS:
+            continue
+        misses += 1
+        # The second test only saves time, where many ordinary rows share a gap or a label.
+        if 2 * misses >= rows.size or misses > len(found) + _FEWEST_TERMS:
             return []
     return found if terms >= _FEWEST_TERMS else []
 
 
 def _is_sum(value: float, block: Floats) -> bool:
     tolerance = _EXACT_SUM if block.min() < 0 < block.max() else _ROUNDED_SUM
-    with np.errstate(over="ignore", invalid="ignore"):
-        error = abs(value - block.sum())
-    # A sum that one term dominates is only a repeat of that term.
-    return bool(error < tolerance * abs(value) and abs(value - block).min() > 2 * error)
+    error = abs(value - block.sum())
+    return bool(
+        error < tolerance * abs(value)
+        and error <= _rounding(value) + block.size * _rounding(block)
+        # A sum that one term dominates is only a repeat of that term.
+        and abs(value - block).min() > tolerance * abs(value)
+    )
 
 
 def _is_mean(value: float, block: Floats) -> bool:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(abs(value - block.mean()) < _ROUNDED_MEAN * block.std() < np.inf)
+    error = abs(value - block.mean())
+    return bool(
+        error < _ROUNDED_MEAN * block.std() and error <= _rounding(value) + _rounding(block)
+    )
+
+
+def _rounding(values: Floats | float) -> float:
+    """Half a unit in the last decimal place that the values use, or in the last that counts."""
+    size = float(np.abs(values).max())
+    for decimals in range(_MOST_DECIMALS):
+        if np.array_equal(np.round(values, decimals), values):
+            return max(0.5 * 10.0**-decimals, _EXACT_SUM * size)
+    return _EXACT_SUM * size

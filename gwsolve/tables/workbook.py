@@ -24,8 +24,11 @@ def is_workbook(path: Path) -> bool:
     return True
 
 
-def read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
-    """Every row of the only sheet with cells, or of ``sheet``, indexed by its number in Excel."""
+def read_sheet(path: Path, sheet: str | None, column: str | None) -> pd.DataFrame:
+    """Every row of a sheet, indexed by its number in Excel.
+
+    Without ``sheet``, that is the only one that names ``column``, or the only one with cells.
+    """
     try:
         # openpyxl warns of styles and other things that do not touch the values.
         with (
@@ -45,11 +48,17 @@ def read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
     if not sheets:
         raise ValueError(f"{path} has no sheet {sheet!r}; its sheets are {', '.join(names)}")
     filled = [name for name, rows in sheets.items() if not rows.empty] or list(sheets)[:1]
+    if len(filled) > 1 and column:
+        filled = [name for name in filled if _names(sheets[name], column)] or filled
     if len(filled) > 1:
         raise ValueError(f"{path} has the sheets {', '.join(filled)}; choose one with --sheet")
     rows = sheets[filled[0]]
     # pandas gives NaN for a formula's error, and an empty string for an empty cell.
     return rows.where(rows.notna(), "#N/A").set_axis(rows.index + 1)
+
+
+def _names(rows: pd.DataFrame, column: str) -> bool:
+    return any(isinstance(c, str) and folded(c) == folded(column) for c in rows.to_numpy().flat)
 
 
 def write_sheet(frame: pd.DataFrame, path: Path) -> None:

@@ -98,6 +98,7 @@ def test_a_doubtful_number_is_refused_with_its_line(feature, cells, message):
         [f"555-{n:04}" for n in range(50)],
         [f"{n} High Street" for n in range(50)],
         ["May", "June", "July"],
+        [f"E{n}.9" for n in range(50)],
     ],
     ids=lambda cells: cells[0],
 )

@@ -96,6 +96,7 @@ def test_a_doubtful_file_is_refused_with_the_cause(tmp_path, text, message):
 def test_labels_that_differ_in_case_or_spacing_are_one(feature):
     cells = ["paris", "Paris", " PARIS", "Paris", "Le  Mans", "le mans", ""]
     assert feature(cells).value_counts().to_dict() == {"Paris": 4, "Le  Mans": 2}
+    assert feature(["St John's", "St John’s"]).nunique() == 1
     assert feature(["AA", "Aa", "aa"], keep_case=True).nunique() == 3
 
 

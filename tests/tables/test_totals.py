@@ -14,7 +14,7 @@ def losses(load, rows):
     [
         *["Total,,40", "TOTAL:,245,40", "Sum,,40", "Grand total,,40", ",Total,40", "Gesamt,,40"],
         *["Total,,33", "Average,24.5,4", "Mean,,4.0", "Median,,4", "Total (10 stores),,40"],
-        *[",,40", ",245,40", "x,245,40", "x,245,40.1", ",24.5,4.0", "Source: our survey", "* est."],
+        *[",,40", ",245,40", "x,245,40", ",24.5,4.0", "Source: our survey", "* est."],
     ],
 )
 def test_a_last_row_about_the_others_is_refused_with_its_line(load, last):
@@ -46,3 +46,9 @@ def test_ordinary_rows_with_such_labels_and_gaps_are_kept(load, draw):
         labels = rng.choice(["Good", "Average", "Total", "Total Recall", ""], size)
         rows = [f"{label},{n},{v}" for n, (label, v) in enumerate(zip(labels, values, strict=True))]
         assert losses(load, rows).tolist() == values.tolist()
+
+
+def test_a_sum_of_rounded_terms_is_found(load):
+    values = np.random.default_rng(0).random(50)
+    with pytest.raises(ValueError, match=r"line 52: .* is the sum"):
+        losses(load, [f"s,{n},{value:.2f}" for n, value in enumerate([*values, values.sum()])])

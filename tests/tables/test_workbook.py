@@ -44,9 +44,14 @@ def test_no_sheet_is_silently_left_out(tmp_path):
     path = save(tmp_path / "in.xlsx", May=[["a"], [1]], June=[["a"], [2]])
     assert read_table(path, sheet="june").text("a") == ["2"]
     with pytest.raises(ValueError, match="May, June; choose one with --sheet"):
-        read_table(path)
+        read_table(path, column="a")
     with pytest.raises(ValueError, match="no sheet 'July'"):
         read_table(path, sheet="July")
+
+
+def test_a_sheet_of_notes_is_passed_over(tmp_path):
+    path = save(tmp_path / "in.xlsx", Notes=[["Read me"]], Data=[["Loss"], [2]])
+    assert read_table(path, column="loss").text("Loss") == ["2"]
 
 
 def test_text_is_written_as_text_and_numbers_as_numbers(load, tmp_path):
