@@ -72,7 +72,7 @@ def is_parquet(path: Path) -> bool:
     try:
         import pyarrow  # noqa: F401
     except ImportError:
-        raise ValueError(f"{path}: Parquet needs pyarrow; run pip install pyarrow") from None
+        raise ValueError("Parquet needs pyarrow; run pip install pyarrow") from None
     return True
 
 

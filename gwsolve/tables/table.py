@@ -142,7 +142,9 @@ class Table:
     def _values(self, name: str, categorical: bool, remedy: str) -> Any:
         """``remedy`` ends the message about a cell that is unlike the rest."""
         cells = self.stored(name)
-        if not types.is_string_dtype(cells.dtype):
+        if isinstance(cells.dtype, pd.CategoricalDtype) and _is_text(cells.cat.categories):
+            categorical = True
+        elif not types.is_string_dtype(cells.dtype):
             return (cells.astype("category") if categorical else cells).array
         if not categorical and (stored := _stored_numbers(cells)) is not None:
             return stored
@@ -191,7 +193,7 @@ class Table:
         return ValueError(f"column {name!r}, {self.place} {row}: {shown} {cause}")
 
 
-def _is_text(cells: pd.Series) -> bool:
+def _is_text(cells: pd.Series | pd.Index) -> bool:
     return bool(types.infer_dtype(cells, skipna=False) == "string")
 
 

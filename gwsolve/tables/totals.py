@@ -109,6 +109,8 @@ def _is_sum(value: float, block: Floats) -> bool:
 
 
 def _is_mean(value: float, block: Floats) -> bool:
+    if value % 1 == 0 and value in block:
+        return False  # Counts and ratings often equal their own mean.
     error = abs(value - block.mean())
     return bool(
         error < _ROUNDED_MEAN * block.std() and error <= _rounding(value) + _rounding(block)

@@ -14,13 +14,13 @@ MOST_ROWS, MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 
 def is_workbook(path: Path) -> bool:
     if path.suffix.lower() in (".xls", ".xlsb", ".xlsm", ".ods", ".numbers"):
-        raise ValueError(f"{path}: {path.suffix} is not a format that gwsolve takes; use .xlsx")
+        raise ValueError(f"{path.name}: gwsolve does not take {path.suffix} files; use .xlsx")
     if path.suffix.lower() != ".xlsx":
         return False
     try:
         import openpyxl  # noqa: F401
     except ImportError:
-        raise ValueError(f"{path}: Excel needs openpyxl; run pip install openpyxl") from None
+        raise ValueError("Excel needs openpyxl; run pip install openpyxl") from None
     return True
 
 

@@ -50,6 +50,8 @@ def test_parquet(tmp_path):
     frame = read(tmp_path, EXPECTED.to_parquet(), "table.parquet")
     assert frame["loss"].tolist() == [0.25, 10, 3]
     assert frame.isna().equals(EXPECTED.isna())
+    towns = pd.DataFrame({"town": pd.Categorical(["Ayr", "ayr", "Ayr"])})
+    assert read(tmp_path, towns.to_parquet(), "table.parquet")["town"].tolist() == ["Ayr"] * 3
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ def losses(load, rows):
     [
         *["Total,,40", "TOTAL:,245,40", "Sum,,40", "Grand total,,40", ",Total,40", "Gesamt,,40"],
         *["Total,,33", "Average,24.5,4", "Mean,,4.0", "Median,,4", "Total (10 stores),,40"],
-        *[",,40", ",245,40", "x,245,40", ",24.5,4.0", "Source: our survey", "* est."],
+        *[",,40", ",245,40", "x,245,40", "Source: our survey", "* est."],
     ],
 )
 def test_a_last_row_about_the_others_is_refused_with_its_line(load, last):
@@ -26,6 +26,7 @@ def test_a_last_row_about_the_others_is_refused_with_its_line(load, last):
     ("rows", "line"),
     [
         (["Total,,40", *ROWS], 2),
+        ([*ROWS[:5], ",22,2.8"], 7),
         ([*ROWS[:5], "Subtotal,,14", *ROWS[5:], "Subtotal,,26"], 7),
         ([*ROWS[:5], "North Total,,14", *ROWS[5:], "South Total,,26", "Both total,,40"], 7),
         ([*ROWS[:5], ",,14", *ROWS[5:], ",,26", ",,40"], 7),
@@ -41,7 +42,7 @@ def test_summaries_elsewhere_are_refused_with_their_line(load, rows, line):
 @pytest.mark.parametrize("draw", ["normal", "poisson", "exponential", "standard_cauchy", "random"])
 def test_ordinary_rows_with_such_labels_and_gaps_are_kept(load, draw):
     rng = np.random.default_rng(0)
-    for size in [30, 100] * 5:
+    for size in [12, 30, 100] * 4:
         values = getattr(rng, draw)(size=size)
         labels = rng.choice(["Good", "Average", "Total", "Total Recall", ""], size)
         rows = [f"{label},{n},{v}" for n, (label, v) in enumerate(zip(labels, values, strict=True))]
