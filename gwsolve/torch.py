@@ -1,6 +1,7 @@
 """Worst-case training in PyTorch."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 from gwsolve.arguments.arrays import as_vector, require_count, require_number
@@ -50,7 +51,7 @@ class DROLoss(torch.nn.Module):
         super().__init__()
         require_rule(rule)
         require_number(tol, "tol", "(0, inf)")
-        self.rule, self.tol = rule, tol
+        self.rule, self.tol = copy(rule), tol
         self.samples: Samples | None = None
         if graph is not None or rule.needs_graph or base_weights is not None:
             graph = None if graph is None else Graph(graph)

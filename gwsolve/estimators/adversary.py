@@ -8,7 +8,7 @@ from gwsolve.arguments.arrays import Floats, as_vector
 from gwsolve.estimators.task import Task
 from gwsolve.graph.averaging import Smoother
 from gwsolve.reweighting import Samples
-from gwsolve.rules.base import Property, Rule
+from gwsolve.rules.base import Rule
 
 #: The objective is stationary in the weights, so its relative error is far below their L1 error.
 _NOISE_PER_ERROR = 0.01
@@ -26,23 +26,14 @@ class Adversary:
     """An ``ess`` becomes a strength on the first losses and is held, so the objective stays put."""
 
     def __init__(self, task: Task, rule: Rule, smoothing: int, tol: float) -> None:
-        if rule.get_params().get("random_state", 0) is None:
-            # A generator, so that each call draws afresh and the fit still repeats.
-            rule = rule.with_params(random_state=np.random.default_rng(task.seed))
-        self.rule, self.tol = rule, tol
+        # A generator, so that each call draws afresh and the fit still repeats.
+        self.rule, self.tol = rule.seeded(np.random.default_rng(task.seed)), tol
         #: The relative noise that the solver's own error leaves in the objective.
         self.noise = 0.0
         self.samples = Samples(
             task.y.size, None, task.base, task.graph if rule.needs_graph else None
         )
         self.smoother = Smoother(task.graph, task.base, smoothing) if smoothing else None
-
-    @property
-    def is_convex(self) -> bool:
-        """Whether the objective is convex, once the strength is held."""
-        rule = self.rule
-        held = rule if rule.target_ess is None else rule.with_params(**{rule.strengths[0]: 0.5})
-        return Property.CONVEX in held.properties
 
     def attack(self, losses: Floats) -> Attack:
         losses = as_vector(losses, "the estimator's losses")

@@ -1,6 +1,7 @@
 """The two estimators."""
 
 import warnings
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -111,6 +112,9 @@ class _DROEstimator(BaseEstimator):
         nested = [name for name in params if name.startswith("rule__")]
         if nested and params.get("rule", self.rule) is None:
             raise ValueError(f"{nested[0]} needs a rule; pass one, such as rule=KL()")
+        if nested:
+            # scikit-learn sets these in place, and the rule may be the caller's or a result's.
+            params["rule"] = copy(params.get("rule", self.rule))
         super().set_params(**params)
         return self
 
@@ -198,7 +202,7 @@ class _DROEstimator(BaseEstimator):
         )
         if self.training == "two-stage":
             return two_stage(learner, adversary)
-        if not (isinstance(learner, LinearLearner) and adversary.is_convex):
+        if not (isinstance(learner, LinearLearner) and rule.trains_by_descent):
             return minimax_by_refitting(learner, adversary, self.tol, self.max_iter, is_recipe)
         return minimax_by_descent(learner, adversary, self.tol, self.max_iter, is_recipe)
 

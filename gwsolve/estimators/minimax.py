@@ -15,7 +15,6 @@ from gwsolve.estimators.harm import is_harmless, safe_share
 from gwsolve.estimators.linear import LinearLearner
 from gwsolve.estimators.task import Learner, held_out
 from gwsolve.numerics.descent import descend
-from gwsolve.rules.base import Property
 
 #: A model whose training loss is below this share of its held-out loss has memorised its rows.
 _MEMORISED = 0.8
@@ -137,7 +136,7 @@ def minimax_by_refitting(
     predict, ordinary, is_held_out = honest_predictor(learner)
     weights, predictions, charge = task.base, ordinary, 0.0
     best, least, bound, failure = weights, np.inf, -np.inf, None
-    is_robust = Property.ADVERSARIAL not in adversary.rule.properties
+    is_robust = adversary.rule.discounts_outliers
     for n_iter in range(1, (max_iter or (_HELD_OUT_REFITS if is_held_out else _REFITS)) + 1):
         if is_cautious and not is_harmless(task, ordinary, predictions):
             break

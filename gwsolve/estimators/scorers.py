@@ -79,10 +79,8 @@ def worst_case_scorer(rule: Rule, *, n_neighbors: int = 10) -> Any:
     """
     require_rule(rule)
     require_count(n_neighbors, "n_neighbors", 1)
-    if rule.get_params().get("random_state", 0) is None:
-        # Candidates must be compared on the same blocks.
-        rule = rule.with_params(random_state=0)
-    return _WorstCaseScorer(rule, n_neighbors)
+    # Candidates must be compared on the same blocks.
+    return _WorstCaseScorer(rule.seeded(0), n_neighbors)
 
 
 def worst_group_score(

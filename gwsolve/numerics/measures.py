@@ -8,6 +8,8 @@ from gwsolve.kernels.threads import sum_over_blocks
 
 #: Stands in for a zero mass under a logarithm.
 TINY = 1e-280
+#: Exponents are held to this, so that a sum of many such powers does not overflow.
+LARGEST_EXPONENT = 680.0
 
 
 def inner(x: Floats, y: Floats) -> float:
@@ -30,3 +32,17 @@ def log_ratio(weights: Floats, base: Floats) -> Floats:
 
 def relative_entropy(weights: Floats, base: Floats) -> float:
     return max(inner(weights, log_ratio(weights, base)), 0.0)
+
+
+def power_divergence(ratios: Floats, base: Floats, excess: float) -> float:
+    """The Cressie–Read divergence of power ``1 + excess``, from p/q and without cancellation."""
+    logs = np.log(np.maximum(ratios, TINY))
+    if not excess:
+        grown = base * ratios * logs
+    else:
+        # On a tiny base weight a power may overflow although its term does not.
+        powers = excess * logs
+        steep = np.exp(np.minimum(np.log(base) + logs + powers, LARGEST_EXPONENT))
+        gentle = base * ratios * np.expm1(np.minimum(powers, LARGEST_EXPONENT))
+        grown = np.where(powers < LARGEST_EXPONENT, gentle, steep) / excess
+    return max(float((grown - base * (ratios - 1)).sum()) / (1 + excess), 0.0)

@@ -24,6 +24,8 @@ class Ball(Rule):
         "penalty": "[0, inf]",
         "ess": "(0, 1]",
     }
+    trains_by_descent = True
+    discounts_outliers = False
 
     @property
     def properties(self) -> Property:

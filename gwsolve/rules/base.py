@@ -1,9 +1,11 @@
 """What every rule inherits: parameter handling, the ``ess`` search and the cvxpy driver."""
 
+import copy
 import dataclasses
+import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Flag, auto
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -15,6 +17,8 @@ from gwsolve.problem import Problem, Solution
 from gwsolve.solvers.conic import ConicForm, Definition, solve_definition
 
 DEFAULT_ESS = 0.5
+#: The search for an ``ess`` finds the strength to this relative precision, and looks this far.
+_STRENGTH_PRECISION, _STRONGEST = 1e-10, 1e100
 
 
 class Property(Flag):
@@ -32,7 +36,13 @@ class Property(Flag):
 
 @dataclass_transform(field_specifiers=(dataclasses.field,))
 class Rule(ABC):
-    """A way to reweight samples. Subclasses declare parameters as dataclass fields."""
+    """A way to reweight samples. Subclasses declare parameters as dataclass fields.
+
+    A subclass writes `solve`, and `conic` if it is to work with cvxpy. `DRORegressor` and
+    `DROClassifier` choose their algorithm by `trains_by_descent` and `discounts_outliers`.
+    A subclass that declares `properties` but leaves those two out is taken to train by descent
+    if it is ``CONVEX``, and to discount outliers unless it is ``ADVERSARIAL``.
+    """
 
     #: The parameters of which at most one is given. ``ess`` is calibrated into the first.
     strengths: ClassVar[tuple[str, ...]] = ()
@@ -41,9 +51,22 @@ class Rule(ABC):
     needs_graph: ClassVar[bool] = False
     #: Whether `conic` cuts time into slices, which are then refined to meet ``tol``.
     is_sliced: ClassVar[bool] = False
+    #: Whether a linear model minimises the objective by quasi-Newton steps, which needs it to be
+    #: convex, with the weights as its gradient. Otherwise models are refitted on averaged weights.
+    trains_by_descent: ClassVar[bool] = False
+    #: Whether refitting forgets its start and keeps the last weights, as suits a robust mean.
+    #: Otherwise it keeps the weights whose worst case was least.
+    discounts_outliers: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
+        has_own_init = "__init__" in vars(cls)
         dataclasses.dataclass(cls, eq=False, repr=False)
+        if not has_own_init:
+            cls.__init__ = _asking_for_names(cls.__init__)  # type: ignore[method-assign]
+        for name, infer in _INFERRED_TRAINING.items():
+            nearest = next(kind for kind in cls.__mro__ if {name, "properties"} & vars(kind).keys())
+            if name not in vars(nearest):
+                setattr(cls, name, property(infer))
 
     def __post_init__(self) -> None:
         self.validate()
@@ -91,14 +114,15 @@ class Rule(ABC):
             rule = self.with_params(**{name: strength})
             solution = rule.solution(problem)
             gauge = chi_square(solution.weights, problem.base) / target if target else 1.0
-            return Trial(gauge, (rule, solution), solution.penalty == 0 or strength > 1e100)
+            return Trial(gauge, (rule, solution), solution.penalty == 0 or strength > _STRONGEST)
 
         if not target:
             return evaluate(0.0).answer
+        # On a graph the effective sample size can rise again, so no stride may skip its dip.
         growth = 2.0 if self.needs_graph else math.inf
-        return (
-            Crossing(evaluate, 1e-10, 1.0, growth).find(self.weak_strength(problem, target)).answer
-        )
+        search: Crossing[tuple[Self, Solution]]
+        search = Crossing(evaluate, _STRENGTH_PRECISION, slope=1.0, growth=growth)
+        return search.find(self.weak_strength(problem, target)).answer
 
     def weaker(self, problem: Problem, fractions: Floats) -> Iterator[tuple[Self, Solution]]:
         """Solve at rising fractions, within (0, 1), of the way from no shift to this strength."""
@@ -152,6 +176,11 @@ class Rule(ABC):
             merged.update(dict.fromkeys(self.strengths))
         return type(self)(**merged | params)
 
+    def seeded(self, random_state: Any) -> Self:
+        """A copy, which is given ``random_state`` if it takes one and has none."""
+        is_unseeded = self.get_params().get("random_state", 0) is None
+        return self.with_params(random_state=random_state) if is_unseeded else copy.copy(self)
+
     def set_params(self, **params: Any) -> Self:
         """`with_params` in place, for scikit-learn's searches."""
         vars(self).update(vars(self.with_params(**params)))
@@ -170,3 +199,31 @@ class Rule(ABC):
             if not hasattr(type(self), name) or value != getattr(type(self), name)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _asking_for_names(init: Callable[..., None]) -> Callable[..., None]:
+    """A bare number could be any of a rule's strengths, so the error asks which."""
+    positional = init.__code__.co_varnames[1 : init.__code__.co_argcount]
+
+    @functools.wraps(init)
+    def checked(rule: Rule, *values: Any, **params: Any) -> None:
+        if len(values) > len(positional) and (unnamed := set(rule.strengths) - set(positional)):
+            name, value = type(rule).__name__, values[len(positional)]
+            given = "".join(f"{earlier!r}, " for earlier in values[: len(positional)])
+            calls = [f"{name}({given}{key}={value!r})" for key in rule.strengths if key in unnamed]
+            raise TypeError(f"which strength is {value!r}? Name it: {' or '.join(calls)}")
+        init(rule, *values, **params)
+
+    return checked
+
+
+def _is_convex_once_held(rule: Rule) -> bool:
+    """Training turns an ``ess`` into a strength, and any strength stands in for that one."""
+    held = rule if rule.target_ess is None else rule.with_params(**{rule.strengths[0]: 0.5})
+    return Property.CONVEX in held.properties
+
+
+_INFERRED_TRAINING: dict[str, Callable[[Rule], bool]] = {
+    "trains_by_descent": _is_convex_once_held,
+    "discounts_outliers": lambda rule: Property.ADVERSARIAL not in rule.properties,
+}

@@ -1,8 +1,18 @@
+import math
 from typing import Any, ClassVar
 
-from gwsolve.problem import Problem
+import numpy as np
+
+from gwsolve.errors import ConvergenceError
+from gwsolve.numerics.measures import l1_distance
+from gwsolve.problem import Problem, Solution
 from gwsolve.rules.power_divergence import PowerDivergence
 from gwsolve.solvers.conic import ConicForm
+
+#: The conic form divides by power − 1, which magnifies a solver's tolerance of about 1e-8.
+_LEAST_CONIC_POWER = 1.0001
+#: An interior-point method finds weights only to about the square root of its tolerance.
+_CONIC_ACCURACY = 1e-3
 
 
 class CressieRead(PowerDivergence):
@@ -27,5 +37,26 @@ class CressieRead(PowerDivergence):
         import cvxpy as cp
 
         power, base = self.exponent, problem.base
-        moment = base @ cp.power(cp.multiply(weights, 1 / base), power, max_denom=2**16)
-        return ConicForm([], (moment - 1) / (power * (power - 1)))
+        if power < _LEAST_CONIC_POWER:
+            raise ValueError(
+                f"cvxpy cannot resolve power={power}, so close to 1; use KL, a power of at least "
+                f"{_LEAST_CONIC_POWER}, or reweight(..., solver='auto')"
+            )
+        # Σ q·(p/q)ᵏ can be huge, so each term is measured against the most that the ball allows.
+        bend = power * (power - 1)
+        affordable = problem.spread / self.penalty if self.penalty else self.bound
+        most = 1.0 if affordable == math.inf else 1 + bend * affordable
+        units = np.minimum((most / base) ** (1 / power) * base, 1.0) * base.size ** (-1 / power)
+        terms = cp.power(cp.multiply(weights, 1 / units), power, max_denom=2**16)
+        return ConicForm([], ((base * (units / base) ** power) @ terms - 1) / bend)
+
+    def solve_conic(self, problem: Problem) -> Solution:
+        """At a high power Clarabel can call a wrong answer optimal, so it must pass a check."""
+        solution = super().solve_conic(problem)
+        miss = l1_distance(solution.weights, self.solve(problem).weights)
+        if miss > max(problem.tol, _CONIC_ACCURACY):
+            raise ConvergenceError(
+                f"cvxpy cannot resolve {self!r} here: its weights are {miss:.1g} from the closed "
+                "form's; use solver='auto'"
+            )
+        return solution

@@ -23,6 +23,8 @@ class CVaR(Rule):
 
     strengths = ("alpha", "ess")
     ranges: ClassVar[dict[str, str]] = {"alpha": "(0, 1]", "ess": "(0, 1]"}
+    trains_by_descent = True
+    discounts_outliers = False
 
     @property
     def properties(self) -> Property:

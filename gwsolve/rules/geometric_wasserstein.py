@@ -35,6 +35,8 @@ class GeometricWasserstein(Ball):
     ranges: ClassVar[dict[str, str]] = Ball.ranges | {"entropy": "[0, inf)"}
     needs_graph = True
     is_sliced = True
+    trains_by_descent = True
+    discounts_outliers = False
 
     @property
     def properties(self) -> Property:

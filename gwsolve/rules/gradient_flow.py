@@ -33,6 +33,8 @@ class GradientFlow(Rule):
         "step": "(0, inf)",
     }
     needs_graph = True
+    trains_by_descent = False
+    discounts_outliers = False
 
     @property
     def properties(self) -> Property:

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +7,9 @@ from gwsolve.numerics import location
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers import conic
+
+#: Values of the Huber loss, relatively, and sums of masses this close differ only by rounding.
+_SAME_VALUE, _SAME_MASS = 1e-13, 1e-9
 
 
 class Huber(Rule):
@@ -23,23 +25,35 @@ class Huber(Rule):
     c: float | None = None
 
     ranges: ClassVar[dict[str, str]] = {"c": "(0, inf]"}
+    trains_by_descent = False
+    discounts_outliers = True
 
     @property
     def properties(self) -> Property:
         return Property.SCALE_FREE if self.c is None else Property.NONE
 
     def solve(self, problem: Problem) -> Solution:
-        return self._weigh(problem, location.huber_mean)
+        losses, base = problem.losses, problem.base
+        if (reach := self._reach(problem)) is None:
+            return Solution(base.copy())
+        mean = location.huber_mean(losses, base, reach)
+        return Solution(location.huber_weights(losses, base, mean, reach))
 
     def solve_conic(self, problem: Problem) -> Solution:
-        return self._weigh(problem, _conic_mean)
+        """At the same ``c`` as `solve`, and with neither its mean nor its weighing."""
+        losses, base = problem.losses, problem.base
+        if (reach := self._reach(problem)) is None:
+            return Solution(base.copy())
+        weights = (
+            base * reach / np.maximum(np.abs(losses - _conic_mean(losses, base, reach)), reach)
+        )
+        return Solution(weights / weights.sum())
 
-    def _weigh(self, problem: Problem, mean: Callable[[Floats, Floats, float], float]) -> Solution:
+    def _reach(self, problem: Problem) -> float | None:
+        """``c``, or ``None`` where it discounts no sample."""
         losses, base = problem.losses, problem.base
         reach = location.quartile_range(losses, base) / 2 if self.c is None else float(self.c)
-        if not 0 < reach < problem.spread:
-            return Solution(base.copy())
-        return Solution(location.huber_weights(losses, base, mean(losses, base, reach), reach))
+        return reach if 0 < reach < problem.spread else None
 
 
 def _conic_mean(losses: Floats, base: Floats, reach: float) -> float:
@@ -56,11 +70,11 @@ def _conic_mean(losses: Floats, base: Floats, reach: float) -> float:
     best, least = float(shift.value), total.value
     # Between two equal clusters every point is a minimum; the median is the one to take.
     shift.value = 0.0
-    return centre if total.value <= least * (1 + 1e-13) else centre + reach * best
+    return centre if total.value <= least * (1 + _SAME_VALUE) else centre + reach * best
 
 
 def _gap_to_median(offsets: Floats, base: Floats) -> float:
     """How far the interpolated median is from the values that split the mass in two."""
     order = np.argsort(offsets)
-    halves = np.searchsorted(np.cumsum(base[order]), [0.5 - 1e-9, 0.5 + 1e-9])
+    halves = np.searchsorted(np.cumsum(base[order]), [0.5 - _SAME_MASS, 0.5 + _SAME_MASS])
     return float(np.abs(offsets[order[halves]]).max())

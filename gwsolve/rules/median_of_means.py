@@ -1,9 +1,8 @@
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gwsolve.arguments.arrays import Floats, require_count
+from gwsolve.arguments.arrays import Indices, require_count
 from gwsolve.numerics import location
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
@@ -24,6 +23,9 @@ class MedianOfMeans(Rule):
     k: int | None = None
     random_state: Any = None
 
+    trains_by_descent = False
+    discounts_outliers = True
+
     @property
     def properties(self) -> Property:
         return Property.SCALE_FREE
@@ -33,28 +35,27 @@ class MedianOfMeans(Rule):
             require_count(self.k, "k", 0)
 
     def solve(self, problem: Problem) -> Solution:
-        return self._weigh(problem, location.median_block)
-
-    def solve_conic(self, problem: Problem) -> Solution:
-        return self._weigh(problem, _conic_median_block)
-
-    def _weigh(self, problem: Problem, choose: Callable[[Floats], int]) -> Solution:
         losses, base = problem.losses, problem.base
-        k = location.outlier_count(losses, base) if self.k is None else int(self.k)
-        block = location.random_blocks(base.size, k, self.random_state)
-        members = np.flatnonzero(
-            block == choose(location.block_means(losses, base, block, 2 * k + 1))
-        )
+        block, count = self._blocks(problem)
+        middle = location.median_block(location.block_means(losses, base, block, count))
+        members = np.flatnonzero(block == middle)
         weights = np.zeros(base.size)
         weights[members] = base[members] / base[members].sum()
         return Solution(weights)
 
+    def solve_conic(self, problem: Problem) -> Solution:
+        """On the same blocks as `solve`, and with nothing else of it."""
+        import cvxpy as cp
 
-def _conic_median_block(means: Floats) -> int:
-    import cvxpy as cp
+        block, _ = self._blocks(problem)
+        shares = problem.base / np.bincount(block, problem.base)[block]
+        # The median depends on the order alone, and ranks are well scaled beside any outlier.
+        _, ranks = np.unique(np.bincount(block, shares * problem.losses), return_inverse=True)
+        median: Any = cp.Variable()
+        conic.run(cp.Minimize(cp.norm1(ranks - median)), [])
+        return Solution(shares * (block == np.argmin(np.abs(ranks - median.value))))
 
-    # The median depends on the order alone, and ranks are well scaled whatever the outliers are.
-    _, ranks = np.unique(means, return_inverse=True)
-    median: Any = cp.Variable()
-    conic.run(cp.Minimize(cp.norm1(ranks - median)), [])
-    return int(np.argmin(np.abs(ranks - median.value)))
+    def _blocks(self, problem: Problem) -> tuple[Indices, int]:
+        """Each sample's block, and their number."""
+        k = location.outlier_count(problem.losses, problem.base) if self.k is None else int(self.k)
+        return location.random_blocks(problem.base.size, k, self.random_state), 2 * k + 1

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ _MAX_CONES = 300_000
 _MAX_SLICES = 1024
 #: A multiplier below this, on losses of unit range, does not steer the solver.
 _SLACK = 1e-6
+#: A larger radius is badly scaled, and probably does not bind.
+_HUGE_RADIUS = 100.0
 #: Tried in turn. Clarabel can stall where exponential and quadratic cones meet.
 _SETTINGS: tuple[dict[str, Any], ...] = tuple(
     {"tol_gap_abs": gap, "tol_gap_rel": gap, "tol_feas": gap, "max_step_fraction": fraction}
@@ -95,7 +98,10 @@ def run(objective: Any, constraints: list[Any]) -> None:
             continue
         if (status := program.status) in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
             return
-    raise ConvergenceError(f"Clarabel ended with status {status!r}; use solver='auto'")
+    raise ConvergenceError(
+        f"cvxpy cannot resolve this problem: Clarabel ended with status {status!r}, which for a "
+        "built-in rule means that its numbers span too wide a range; use solver='auto'"
+    )
 
 
 def _nearly(settings: dict[str, Any]) -> dict[str, float]:
@@ -182,12 +188,15 @@ def _solve(definition: Definition, problem: Problem, slices: int) -> Solution:
         run(cp.Maximize(gain - size * penalty / spread * divergence), constraints)
         return solution(penalty)
     assert radius is not None
-    # A huge radius is badly scaled, and probably does not bind.
-    if radius > 100 and ((free := cheapest_maximiser()).divergence or 0.0) <= radius:
-        return free
-    ball = size * divergence <= size * radius
+    if radius > _HUGE_RADIUS:
+        # The maximisers' own divergence may be too large to compute, and then the ball binds.
+        with suppress(*([ConvergenceError] if radius < math.inf else [])):
+            if ((free := cheapest_maximiser()).divergence or 0.0) <= radius:
+                return free
+    scale = max(radius / _HUGE_RADIUS, 1.0)
+    ball = size / scale * divergence <= size / scale * radius
     run(cp.Maximize(gain), [*constraints, ball])
-    found = solution(float(np.squeeze(ball.dual_value)) * spread)
+    found = solution(float(np.squeeze(ball.dual_value)) * spread / scale)
     is_slack = (found.penalty or 0.0) * radius < _SLACK * spread
     if is_slack and not math.isclose(found.divergence or 0.0, radius, rel_tol=1e-4):
         return cheapest_maximiser()

@@ -12,28 +12,32 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels import tilts
 from gwsolve.kernels.threads import over_chunks, sum_over_chunks
-from gwsolve.numerics.measures import inner
+from gwsolve.numerics.measures import LARGEST_EXPONENT, TINY, inner, power_divergence
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
 
-#: Below this divergence the sums cancel, and the first-order weights are closer.
-_FIRST_ORDER = 1e-9
+#: Below this divergence, and this change of any ratio p/q, the weights are linear in the losses.
+_FIRST_ORDER, _FIRST_ORDER_CHANGE = 1e-9, 1e-3
+#: The quick sums cancel below this divergence, and below this mean of the ramp 1 + (k − 1)·t·x.
+#: Their squares underflow below this total. The last two take a tiny base weight on the top.
+_LEAST_DIVERGENCE, _LEAST_RAMP, _LEAST_TOTAL = 1e-8, 1e-5, 1e-100
+#: Below this k − 1, the power would magnify the rounding of the ramp.
+_NEARLY_KL = 1e-2
 #: Past this t every weight below the top has underflowed.
 _STEEPEST = 1e300
-_BINS = 4096
+#: From this many samples a histogram of so many bins starts the search, to this precision.
+_BINNED_SAMPLES, _BINS, _BINNED_PRECISION = 65_536, 4096, 1e-7
+#: Halvings that find the logarithm of a share, between that of `TINY` and 0, to rounding.
+_BLEND_STEPS = 62
 
 
 class Moments(NamedTuple):
-    """Of the tilt g at ``slope`` t: Σ q·g, Σ q·g·x and Σ q·g²."""
+    """Of the tilt g at ``slope`` t: its ``total`` Σ q·g, and how far its weights are from q."""
 
     slope: float
     total: float
-    first: float
-    square: float
-
-    @property
-    def chi_square(self) -> float:
-        return self.square / self.total / self.total - 1
+    divergence: float
+    chi_square: float
 
 
 Gauge = Callable[[Moments], float]
@@ -49,10 +53,10 @@ class Tilt:
         )
 
     def at_radius(self, radius: float) -> Solution:
-        return self._where(self._divergence, radius, 2.0)
+        return self._where(lambda moments: moments.divergence, radius, factor=2.0)
 
     def at_chi_square(self, target: float) -> Solution:
-        return self._where(lambda moments: moments.chi_square, target, 1.0)
+        return self._where(lambda moments: moments.chi_square, target, factor=1.0)
 
     def at_penalty(self, penalty: float) -> Solution:
         if penalty <= self.problem.spread / _STEEPEST or not self.variance:
@@ -63,7 +67,10 @@ class Tilt:
         if not self.excess:
             return self._solution(*self._tilted(slope))
         return self._solve(
-            lambda at: _exp(-self._log_penalty(at) - math.log(slope)), slope, 1e-13, 1
+            lambda at: _exp(-self._log_penalty(at) - math.log(slope)),
+            slope,
+            precision=1e-13,
+            order=1,
         )
 
     def _where(self, measure: Gauge, target: float, factor: float) -> Solution:
@@ -73,10 +80,14 @@ class Tilt:
         slope = math.sqrt(factor * target / self.variance)
         if self._is_first_order(slope):
             return self._first_order(slope)
-        return self._solve(lambda at: measure(at) / target, slope, 1e-12 + 2e-14 / target, 2)
+        # The quick sums are rounded to about 1e-14.
+        rounding = 2e-14 / max(target, _LEAST_DIVERGENCE)
+        return self._solve(
+            lambda at: measure(at) / target, slope, precision=1e-12 + rounding, order=2
+        )
 
     def _solve(self, gauge: Gauge, slope: float, precision: float, order: float) -> Solution:
-        if self.base.size > _BINS * 16:
+        if self.base.size > _BINNED_SAMPLES:
             # A histogram of the losses puts the search within a step or two of the root.
             (sums,) = sum_over_chunks(
                 tilts.histogram, self.base.size, self.losses, self.base, _BINS
@@ -84,7 +95,7 @@ class Tilt:
             mass, moment = sums[sums[:, 0] > 0].T.copy()
             means = moment / mass
             means[0] = 0.0
-            rough = self._search(gauge, means, mass, max(precision, 1e-7), order)
+            rough = self._search(gauge, means, mass, max(precision, _BINNED_PRECISION), order)
             trial = rough.find(min(slope, _STEEPEST))
             if not trial.last:
                 slope, order = trial.answer[1].slope, rough.slope
@@ -102,20 +113,25 @@ class Tilt:
 
         def evaluate(slope: float) -> Trial[tuple[Floats, Moments]]:
             sums = sum_over_chunks(self._fill, base.size, losses, base, slope, tilt)
-            moments = Moments(slope, *sums)
+            moments = self._moments(slope, sums, tilt, base)
             return Trial(gauge(moments), (tilt, moments), last=slope > _STEEPEST)
 
         return Crossing(evaluate, precision, order)
 
     def _across_jump(self, gauge: Gauge, slope: float) -> tuple[Floats, Moments]:
-        """At a high power a weight can leave zero between two floats: blend the two sides."""
+        """A weight can leave zero between two floats: blend the two sides.
+
+        That takes a high power, or a top so light that the others' tilt is far below rounding.
+        """
         gap = 1e-14 * max(1.0, abs(math.log(slope)))
         weak, strong = (self._tilted(slope * (1 + side * gap))[0] for side in (-1, 1))
-        for _ in range(60):
-            tilt = (weak + strong) / 2
+        low, high = math.log(TINY), 0.0
+        for _ in range(_BLEND_STEPS):
+            log_share = (low + high) / 2
+            tilt = strong + math.exp(log_share) * (weak - strong)
             sums = tilts.moments(0, tilt.size, self.losses, self.base, tilt)
-            moments = Moments(slope, *sums)
-            weak, strong = (tilt, strong) if gauge(moments) < 1 else (weak, tilt)
+            moments = self._moments(slope, sums, tilt, self.base)
+            low, high = (low, log_share) if gauge(moments) < 1 else (log_share, high)
         return tilt, moments
 
     def _fill(
@@ -125,6 +141,11 @@ class Tilt:
         chunk = tilt[start:stop]
         if not self.excess:
             np.exp(np.multiply(losses[start:stop], slope, out=chunk), out=chunk)
+        elif self.excess < _NEARLY_KL:
+            np.multiply(losses[start:stop], self.excess * slope, out=chunk)
+            with np.errstate(divide="ignore"):
+                np.log1p(np.maximum(chunk, -1.0, out=chunk), out=chunk)
+            np.exp(np.divide(chunk, self.excess, out=chunk), out=chunk)
         else:
             tilts.ramp(start, stop, losses, self.excess * slope, tilt)
             if self.excess != 1:
@@ -134,36 +155,51 @@ class Tilt:
     def _tilted(self, slope: float) -> tuple[Floats, Moments]:
         tilt = np.empty(self.base.size)
         sums = sum_over_chunks(self._fill, tilt.size, self.losses, self.base, slope, tilt)
-        return tilt, Moments(slope, *sums)
+        return tilt, self._moments(slope, sums, tilt, self.base)
 
     def _solution(self, tilt: Floats, moments: Moments) -> Solution:
         over_chunks(tilts.weigh, tilt.size, self.base, moments.total, tilt)
         penalty = self.problem.spread * _exp(self._log_penalty(moments))
-        return Solution(tilt, max(self._divergence(moments), 0.0), penalty)
+        return Solution(tilt, moments.divergence, penalty)
 
-    def _divergence(self, moments: Moments) -> float:
-        excess, mean = self.excess, moments.slope * (moments.first / moments.total)
+    def _moments(
+        self, slope: float, sums: tuple[float, ...], tilt: Floats, base: Floats
+    ) -> Moments:
+        """From the sums Σ q·g, Σ q·g·x and Σ q·g²; where those fail, from the weights."""
+        total, first, square = sums
+        pull = slope * (first / total)
+        if 1 + self.excess * pull > _LEAST_RAMP and total > _LEAST_TOTAL:
+            divergence = self._divergence(total, pull)
+            if divergence > _LEAST_DIVERGENCE:
+                return Moments(slope, total, divergence, square / total / total - 1)
+        ratios = tilt / total
+        chi_square = inner(base * (ratios - 1), ratios - 1)
+        return Moments(slope, total, power_divergence(ratios, base, self.excess), chi_square)
+
+    def _divergence(self, total: float, pull: float) -> float:
+        """``pull`` is the mean of t·x under the weights."""
+        excess = self.excess
         if not excess:
-            return mean - math.log(moments.total)
-        log_power_sum = math.log1p(max(excess * mean, -1 + 1e-16)) - excess * math.log(
-            moments.total
-        )
-        return math.expm1(min(log_power_sum, 700.0)) / (excess * (excess + 1))
+            return pull - math.log(total)
+        log_power_sum = math.log1p(excess * pull) - excess * math.log(total)
+        return math.expm1(min(log_power_sum, LARGEST_EXPONENT)) / (excess * (excess + 1))
 
     def _log_penalty(self, moments: Moments) -> float:
         return self.excess * math.log(moments.total) - math.log(moments.slope)
 
     def _limit(self) -> Moments:
-        return Moments(_STEEPEST, self.top, 0.0, self.top)
+        divergence = self._divergence(total=self.top, pull=0.0)
+        return Moments(_STEEPEST, self.top, max(divergence, 0.0), 1 / self.top - 1)
 
     def _saturated(self) -> Solution:
         if not self.variance:
             return Solution(self.base.copy(), 0.0, 0.0)
         weights = np.where(self.losses == 0, self.base / self.top, 0.0)
-        return Solution(weights, max(self._divergence(self._limit()), 0.0), 0.0)
+        return Solution(weights, self._limit().divergence, 0.0)
 
     def _is_first_order(self, slope: float) -> bool:
-        return slope * (1 + self.excess) < 0.5 and slope**2 * self.variance < _FIRST_ORDER
+        is_gentle = slope * (1 + self.excess) < _FIRST_ORDER_CHANGE
+        return is_gentle and slope**2 * self.variance < _FIRST_ORDER
 
     def _first_order(self, slope: float) -> Solution:
         weights = self.base * (1 + slope * (self.losses - self.mean))
@@ -172,4 +208,4 @@ class Tilt:
 
 
 def _exp(value: float) -> float:
-    return math.exp(min(value, 700.0))
+    return math.exp(min(value, LARGEST_EXPONENT))

@@ -1,5 +1,6 @@
 """The properties of a rule, each as a function that raises ``AssertionError``."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,13 +9,17 @@ import hypothesis
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.problem import Problem
 from gwsolve.reweighting import Reweighting, require_rule, reweight
 from gwsolve.rules.base import Property, Rule
+from gwsolve.testing.divergence import Measured, measure_divergence
 from gwsolve.testing.strategies import Example, examples
 
 _TOL = 1e-4
 #: Two solves may each be off by ``tol``, on losses that span up to 8.
 _WEIGHT_SLACK, _VALUE_SLACK = 3 * _TOL, 10 * _TOL
+#: A base weight that moves no answer by as much as the slack.
+_VANISHING = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +59,24 @@ class Case:
 def check_rule(rule: Rule, *, max_examples: int = 25, seed: int = 0, min_size: int = 8) -> None:
     """Test what every rule must do, and what ``rule.properties`` declares, on generated problems.
 
-    Raises ``AssertionError`` with the property and the smallest problem that breaks it.
+    The divergence is measured from the weights, by the rule's cvxpy form. Without one it cannot
+    be, and a warning says so.
+
+    Parameters
+    ----------
+    rule
+        The rule, with the strength to test it at.
+    max_examples
+        How many problems to generate.
+    seed
+        Seeds the problems, and a rule that has no seed.
+    min_size
+        The problems have from this many samples to six more.
+
+    Raises
+    ------
+    AssertionError
+        With the property, and the smallest problem that breaks it.
     """
     require_rule(rule)
     checks = [check for needs, check in _CHECKS if needs in rule.properties]
@@ -64,9 +86,12 @@ def check_rule(rule: Rule, *, max_examples: int = 25, seed: int = 0, min_size: i
 def check_against_cvxpy(
     rule: Rule, *, max_examples: int = 10, seed: int = 0, min_size: int = 8
 ) -> None:
-    """Test that the fast solution is feasible, and as good as that of the rule's cvxpy form."""
+    """Test that the fast solution is feasible, and as good as that of the rule's cvxpy form.
+
+    The parameters and the error are those of `check_rule`.
+    """
     require_rule(rule)
-    _for_examples(rule, [_matches_cvxpy], max_examples, seed, min_size)
+    _for_examples(rule, [_matches_cvxpy, _spends_what_it_says], max_examples, seed, min_size)
 
 
 def _solve(rule: Rule, example: Example, solver: str = "auto") -> Reweighting:
@@ -81,8 +106,7 @@ def _solve(rule: Rule, example: Example, solver: str = "auto") -> Reweighting:
 def _for_examples(
     rule: Rule, checks: list[Callable[[Case], None]], count: int, seed: int, min_size: int
 ) -> None:
-    if rule.get_params().get("random_state", 0) is None:
-        rule = rule.with_params(random_state=seed)
+    rule = rule.seeded(seed)
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
@@ -120,15 +144,17 @@ def _ignores_offset(case: Case) -> None:
     case.require_same(shifted.weights, case.result.weights, "adding a constant changes no weight")
 
 
-def _ignores_absent_sample(case: Case) -> None:
-    graph = np.pad(case.example.graph.to_scipy().toarray(), (0, 1), constant_values=1.0)
+def _ignores_vanishing_sample(case: Case) -> None:
+    """A zero base weight never reaches a rule, so this one is only next to zero."""
     more = case.solve(
-        losses=np.append(case.losses, 1e9), graph=graph, base_weights=np.append(case.base, 0)
+        losses=np.append(case.losses, case.losses.min()),
+        graph=np.pad(case.example.graph.to_scipy().toarray(), (0, 1)),
+        base_weights=np.append(case.base, _VANISHING),
     )
     case.require_same(
         more.weights,
         np.append(case.result.weights, 0),
-        "a zero base weight equals a removed sample",
+        "a sample with the least loss and next to no base weight changes no weight",
     )
 
 
@@ -178,10 +204,6 @@ def _is_convex(case: Case) -> None:
 
 def _grows_with_radius(case: Case) -> None:
     if (radius := getattr(case.rule, "radius", None)) is not None:
-        spent = case.result.divergence
-        case.require(
-            spent is not None and spent <= radius * (1 + 1e-6), "divergence is within the radius"
-        )
         wider = case.solve(case.rule.with_params(radius=2 * radius))
         case.require(
             wider.objective >= case.result.objective - _VALUE_SLACK,
@@ -196,9 +218,27 @@ def _matches_cvxpy(case: Case) -> None:
         abs(objective - conic.objective) <= 5 * _VALUE_SLACK,
         f"the objective is cvxpy's ({objective:.6g} against {conic.objective:.6g})",
     )
-    if (radius := getattr(fast.rule, "radius", None)) is not None:
+
+
+def _spends_what_it_says(case: Case) -> None:
+    rule, said = case.result.rule, case.result.divergence
+    problem = Problem(case.losses, case.base, case.example.graph if rule.needs_graph else None)
+    spent = measure_divergence(rule, problem, case.result.weights)
+    if spent is None:
+        if said is not None:
+            warnings.warn(f"{rule!r} has no cvxpy form, so its divergence is trusted", stacklevel=1)
+        spent = Measured(said or 0.0, _TOL * (said or 0.0))
+    case.require(spent.value < np.inf, "the weights meet the constraints of its cvxpy form")
+    if (radius := getattr(rule, "radius", None)) is not None:
         case.require(
-            (fast.divergence or 0.0) <= radius * (1 + 1e-6), "divergence is within the radius"
+            said is not None and spent.value <= radius + spent.error,
+            f"divergence is within the radius (the weights are at {spent.value:.6g})",
+        )
+    # With nothing to gain, a rule may count its budget as spent although no weight moves.
+    if said is not None and np.abs(case.result.weights - case.base).sum() > _WEIGHT_SLACK:
+        case.require(
+            abs(said - spent.value) <= spent.error,
+            f"divergence is that of the weights ({said:.6g} against {spent.value:.6g})",
         )
 
 
@@ -206,11 +246,12 @@ _CHECKS: list[tuple[Property, Callable[[Case], None]]] = [
     (Property.NONE, _is_distribution),
     (Property.NONE, _repeats),
     (Property.NONE, _ignores_offset),
-    (Property.NONE, _ignores_absent_sample),
     (Property.SCALE_FREE, _ignores_scale),
     (Property.ADVERSARIAL, _raises_risk),
     (Property.ADVERSARIAL, _rests),
     (Property.ADVERSARIAL, _permutes),
+    (Property.ADVERSARIAL, _ignores_vanishing_sample),
     (Property.CONVEX, _is_convex),
     (Property.CONVEX, _grows_with_radius),
+    (Property.NONE, _spends_what_it_says),
 ]

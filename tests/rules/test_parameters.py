@@ -48,3 +48,54 @@ def test_no_strength_means_half_the_sample_size():
 def test_bad_parameters_are_named(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("make", "suggestion"),
+    [
+        (lambda: gw.KL(0.1), "KL(radius=0.1) or KL(penalty=0.1) or KL(ess=0.1)"),
+        (lambda: gw.ChiSquare(0.1), "ChiSquare(radius=0.1)"),
+        (lambda: gw.TotalVariation(0.1), "TotalVariation(radius=0.1)"),
+        (lambda: gw.Wasserstein(0.1), "Wasserstein(radius=0.1)"),
+        (lambda: gw.GeometricWasserstein(0.1, entropy=1), "GeometricWasserstein(radius=0.1)"),
+        (lambda: gw.CressieRead(3, 0.1), "CressieRead(3, radius=0.1)"),
+        (lambda: gw.GradientFlow(0.1), "GradientFlow(time=0.1) or GradientFlow(ess=0.1)"),
+    ],
+)
+def test_a_bare_strength_is_asked_for_its_name(make, suggestion):
+    with pytest.raises(TypeError, match="which strength") as error:
+        make()
+    assert suggestion in str(error.value)
+
+
+def test_nothing_shares_a_rule_with_its_caller():
+    rule = gw.KL(radius=0.1)
+    result, scorer = gw.reweight([0, 1], rule), gw.worst_case_scorer(rule)
+    for given in (rule, result.rule):
+        assert gw.DRORegressor(rule=given).set_params(rule__radius=5).rule.radius == 5
+        assert gw.DRORegressor().set_params(rule=given, rule__radius=5).rule.radius == 5
+        assert given.radius == 0.1
+    rule.set_params(radius=7)
+    assert result.rule.radius == scorer.rule.radius == 0.1
+
+
+def test_a_seed_is_given_only_to_a_rule_that_lacks_one():
+    assert (
+        gw.MedianOfMeans(1).seeded(3) == gw.MedianOfMeans(1, 3).seeded(4) == gw.MedianOfMeans(1, 3)
+    )
+    assert gw.KL().seeded(3) == gw.KL()
+
+
+def test_training_is_declared_or_else_follows_the_properties():
+    class Unpromising(gw.KL):
+        properties = gw.Property.ADVERSARIAL
+
+    class Declared(Unpromising):
+        trains_by_descent = True
+
+    class Convex(gw.Huber):
+        properties = gw.Property.ADVERSARIAL | gw.Property.CONVEX
+
+    rules = [gw.KL(), gw.GradientFlow(), gw.Huber(), Unpromising(), Declared(), Convex()]
+    assert [rule.trains_by_descent for rule in rules] == [True, False, False, False, True, True]
+    assert [rule.discounts_outliers for rule in rules] == [False, False, True, False, False, False]

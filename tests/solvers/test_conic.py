@@ -82,3 +82,17 @@ def test_a_failed_solve_raises():
 
     with pytest.raises(gw.ConvergenceError, match="infeasible"):
         gw.reweight([0, 1], Empty(radius=1), solver="cvxpy")
+
+
+@pytest.mark.parametrize("power", [1.0001, np.pi, 8, 20])
+@pytest.mark.parametrize("strength", [{"radius": 5}, {"radius": 300}, {"radius": 1e5}], ids=str)
+def test_cressie_read_at_extreme_powers_and_radii(power, strength):
+    losses, rule = np.random.default_rng(0).normal(size=100), gw.CressieRead(power, **strength)
+    fast, conic = (gw.reweight(losses, rule, solver=solver) for solver in ("auto", "cvxpy"))
+    assert l1(conic.weights, fast.weights) <= 1e-3
+    assert conic.divergence == pytest.approx(fast.divergence, rel=1e-2)
+
+
+def test_a_power_that_cvxpy_cannot_resolve_is_refused():
+    with pytest.raises(ValueError, match="use KL"):
+        gw.reweight(np.arange(5), gw.CressieRead(1.00001, radius=0.1), solver="cvxpy")

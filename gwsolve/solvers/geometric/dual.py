@@ -20,7 +20,11 @@ from gwsolve.solvers.geometric.sweep import Sweep, cost_at
 
 _MAX_SWEEPS = 2000
 _MAX_SHORTENINGS = 25
+#: This many searches in a row, each of this many trials, are creeping up on a jump.
+_CREEPING_SEARCHES, _CREEPING_TRIALS = 3, 10
 _MEMORY = 4
+#: Steps are halved at most this much further to get past jumps. Beyond that it is rounding.
+_MAX_EXTRA_REFINEMENT = 64
 _ROUNDING = 2e-13
 
 
@@ -53,11 +57,15 @@ class Dual:
     def __init__(self, passes: Passes, base: Floats) -> None:
         self.passes, self.base = passes, base
         self.refinement = 1.0
+        #: It multiplies every later ``refinement``, so that two runs still differ in their steps.
+        self.extra_refinement = 1.0
+        self.long_searches = 0
         self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
 
     def sweep(self, potential: Floats) -> Swept:
         potential = potential - self.passes.layout.component_maxima(potential)
-        sweep = Sweep.starting(self.passes, self.base, potential, self.refinement)
+        refinement = self.refinement * self.extra_refinement
+        sweep = Sweep.starting(self.passes, self.base, potential, refinement)
         sweep.run_to(1.0)
         passes, end, steps = (
             self.passes,
@@ -134,16 +142,32 @@ class Dual:
     ) -> tuple[Swept, float, Floats]:
         """Shorten the step until it does not overshoot. Slopes decide: values carry step errors."""
         length = 1.0
-        for _ in range(_MAX_SHORTENINGS):
+        for trial in range(_MAX_SHORTENINGS):
             swept = self.sweep(start.potential + length * step)
             new_value, wanted = demand.at(swept.potential)
             slope = inner(step, wanted - swept.weights) / gain
             rise = new_value + swept.level - value - start.level
             if slope >= 0 or (slope > -0.8 and rise <= 1e-3 * start.cost):
+                self.long_searches = self.long_searches + 1 if trial >= _CREEPING_TRIALS else 0
+                if self.long_searches >= _CREEPING_SEARCHES:
+                    break
                 self.pairs.append((length * step, swept.weights - start.weights))
                 return swept, new_value, wanted
             length *= min(max(1 / (1 - slope), 0.1), 0.5)
-        raise ConvergenceError("the dual problem stalled at rounding error; raise tol")
+        return self._past_jump(demand, start)
+
+    def _past_jump(self, demand: Demand, start: Swept) -> tuple[Swept, float, Floats]:
+        """Start again with shorter steps.
+
+        Steps adapt to the potential, so the weights jump, by about their step error, wherever a
+        step is added or turns implicit. No search can cross a jump that exceeds the shortfall.
+        """
+        if self.extra_refinement >= _MAX_EXTRA_REFINEMENT:
+            raise ConvergenceError("the dual problem stalled at rounding error; raise tol")
+        self.extra_refinement, self.long_searches = 2 * self.extra_refinement, 0
+        self.pairs.clear()
+        swept = self.sweep(start.potential)
+        return swept, *demand.at(swept.potential)
 
 
 def _negligible(swept: Swept, wanted: Floats) -> float:

@@ -106,8 +106,7 @@ class EntropicWorstCase:
             return run
         if guess < self.mild_time:
             guess = self.plain.rough_time(cost)
-        run = self._if_mild(guess, lambda run: run.cost / cost) or self._search(gauge, guess)
-        return run if run.time == math.inf else replace(run, cost=cost)
+        return self._if_mild(guess, lambda run: run.cost / cost) or self._search(gauge, guess)
 
     def at_chi_square(self, target: float) -> Run:
         def gauge(swept: Swept, forecast: Forecast) -> float:

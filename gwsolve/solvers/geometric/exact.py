@@ -78,9 +78,9 @@ class ExactWorstCase:
             sweep = Sweep(self.start, refinement)
             saturated = self._saturates(sweep.to_cost(cost, self.tol / 2 / refinement, hint))
             hint = sweep.point.time
-            if saturated:
-                return self.summit if self.summit.cost <= cost * (1 + 1e-12) else sweep.result()
-            return replace(sweep.result(), cost=cost)
+            if saturated and self.summit.cost <= cost * (1 + 1e-12):
+                return self.summit
+            return sweep.result()
 
         return self._refine(solve)
 

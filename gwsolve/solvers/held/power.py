@@ -9,11 +9,10 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import xlogy
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.arguments.partitions import Partition
-from gwsolve.numerics.measures import inner
+from gwsolve.numerics.measures import inner, power_divergence
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
 
@@ -131,12 +130,7 @@ class HeldTilt:
     def _divergence(self, ratios: Floats) -> float:
         if self.excess == 1:
             return self._chi_square(ratios) / 2
-        if self.excess:
-            powers = np.minimum(self.excess * np.log(np.maximum(ratios, 1e-300)), 600.0)
-            grown = ratios * np.expm1(powers) / self.excess
-        else:
-            grown = xlogy(ratios, ratios)
-        return max(inner(self.problem.base, grown - (ratios - 1)) / (1 + self.excess), 0.0)
+        return power_divergence(ratios, self.problem.base, self.excess)
 
     def _solution(self, ratios: Floats, penalty: float) -> Solution:
         return Solution(self.problem.base * ratios, self._divergence(ratios), penalty)

@@ -48,3 +48,25 @@ def test_one_huge_loss():
     plain = gw.reweight(losses, Geometric(radius=0.5), graph=graph, tol=1e-5)
     result = gw.reweight(losses, Geometric(radius=0.5, entropy=0.1), graph=graph)
     assert l1(result.weights, plain.weights) <= 1e-3
+
+
+# fmt: off
+ROUGH_DECADES = [
+    -3.0, -0.7, 5.3, 0.4, -3.6, 1.0, 4.2, -4.2, 1.1, 3.0, -1.6, 3.5, -2.5, 3.4, -1.1, -5.5, 4.4,
+    3.7, 0.1, 2.6, 3.6, -1.0, -0.0, 0.5, 5.0, 3.3, -4.9, -5.0, -2.8,
+]
+ROUGH_LOSSES = [
+    0.77, 0.18, 0.7, 0.39, 0.56, 0.94, 0.58, 0.09, 0.27, 0.77, 0.03, 0.34, 0.72, 0.32, 0.88,
+    10000.47, 0.88, 0.75, 0.1, 0.95, 0.08, 0.16, 0.71, 0.75, 0.36, 0.05, 0.64, 0.36, 0.1, 0.14,
+]
+# fmt: on
+
+
+def test_a_jump_between_step_plans_does_not_stall_the_dual_problem():
+    graph, entropy = np.diag(10 ** np.array(ROUGH_DECADES), 1), 17.95
+    result = gw.reweight(ROUGH_LOSSES, Geometric(ess=0.9, entropy=entropy), graph=graph)
+    assert result.ess == pytest.approx(0.9, abs=1e-3)
+    # The plain worst case of ℓ − β·log(p/q) bounds the objective, and meets it at the optimum.
+    tilted = ROUGH_LOSSES - entropy * np.log(result.sample_weight)
+    bound = gw.reweight(tilted, Geometric(radius=result.divergence), graph=graph).risk
+    assert result.objective == pytest.approx(bound, rel=2e-3)

@@ -122,3 +122,14 @@ def test_an_unreachable_tol_raises():
     graph, losses = cloud(30)
     with pytest.raises(gw.ConvergenceError, match="tol"):
         gw.reweight(losses, Geometric(penalty=0.5), graph=graph, tol=1e-19)
+
+
+@pytest.mark.parametrize("entropy", [0, 0.2, 30])
+def test_the_divergence_is_measured_and_not_copied_from_the_radius(entropy):
+    graph, losses = cloud(40)
+    rule = gw.GeometricWasserstein(radius=0.3 / (1 + entropy**2) / 10, entropy=entropy)
+    result = gw.reweight(losses, rule, graph=graph)
+    distance = gw.geometric_distance(np.ones(40), result.weights, graph, tol=1e-4)
+    assert result.divergence != rule.radius
+    assert result.divergence == pytest.approx(rule.radius, rel=1e-3)
+    assert result.divergence == pytest.approx(distance**2, rel=3e-3)
