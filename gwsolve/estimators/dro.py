@@ -18,7 +18,7 @@ from sklearn.utils.validation import (
 from gwsolve.arguments.arrays import as_distribution, require_choice, require_count, require_number
 from gwsolve.arguments.labels import classes_and_codes
 from gwsolve.estimators.adversary import Adversary
-from gwsolve.estimators.linear import LinearLearner
+from gwsolve.estimators.linear_learner import LinearLearner
 from gwsolve.estimators.minimax import Trained, minimax_by_descent, minimax_by_refitting
 from gwsolve.estimators.task import Learner, Task
 from gwsolve.estimators.two_stage import two_stage, two_stage_recipe

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.estimators.linear import LinearLearner
+from gwsolve.estimators.linear_learner import LinearLearner
 from gwsolve.estimators.task import LEAST_PROBABILITY, Task
 from gwsolve.numerics.measures import chi_square
 

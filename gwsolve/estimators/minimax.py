@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.adversary import Adversary, Attack
 from gwsolve.estimators.harm import is_harmless, safe_share
-from gwsolve.estimators.linear import LinearLearner
+from gwsolve.estimators.linear_learner import LinearLearner
 from gwsolve.estimators.task import Learner, held_out
 from gwsolve.numerics.descent import descend
 

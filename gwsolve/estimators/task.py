@@ -8,12 +8,13 @@ from scipy import sparse
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.estimators.basis import moments
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.neighbours.knn import knn_graph
+from gwsolve.linear.scaling import by_deviation, sparing_rare_columns
 from gwsolve.runtime.caching import cached_property
 from gwsolve.tables.features import encode_features
 
+#: Each fold costs a fit, and with three a model still sees most of the rows.
 _FOLDS = 3
 #: Trees give probabilities of exactly 0, whose logarithm would be the only loss that counts.
 LEAST_PROBABILITY = 1e-4
@@ -84,13 +85,30 @@ class Task:
 
 
 def coordinates(X: Any) -> Any:
-    """Standardised features, scaled so that their variances add up to 1."""
+    """Scaled features whose variances add up to 1. Sparse ones stay sparse."""
     if sparse.issparse(X):
         X = sparse.csr_array(X, dtype=np.float64)
-        spread = moments(X, np.ones(X.shape[0]))[1]
-        return X @ sparse.diags_array(1 / spread / np.sqrt(np.isfinite(spread).sum() or 1))
-    encoded = encode_features(X)
-    return encoded / (np.sqrt(encoded.var(axis=0).sum()) or 1.0)
+        X = X[:, np.unique(X.indices) if X.nnz else [0]]
+    elif (numbers := _finite_numbers(X)) is not None:
+        X = numbers
+    else:
+        encoded = encode_features(X)
+        return encoded / (np.sqrt(encoded.var(axis=0).sum()) or 1.0)
+    mass = np.full(X.shape[0], 1 / X.shape[0])
+    standard = by_deviation(X, mass)
+    scaling = sparing_rare_columns(standard, X, mass)
+    varies = np.isfinite(standard.unit)
+    total = np.linalg.norm(standard.unit[varies] / scaling.unit[varies]) or 1.0
+    if sparse.issparse(X):
+        return X @ sparse.diags_array(1 / scaling.unit / total)
+    return scaling.apply(X)[:, varies if varies.any() else [0]] / total
+
+
+def _finite_numbers(X: Any) -> Floats | None:
+    """``None`` for a table with categories, dates or gaps."""
+    array = np.asarray(X)
+    is_plain = array.ndim == 2 and array.dtype.kind in "biuf" and np.isfinite(array).all()
+    return array.astype(np.float64, copy=False) if is_plain else None
 
 
 def sample_losses(y: np.ndarray, predictions: Floats) -> Floats:

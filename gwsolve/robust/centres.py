@@ -1,23 +1,33 @@
-"""Cluster centres: a start that outliers cannot capture, and Lloyd's weighted step."""
+"""Cluster centres, Lloyd's weighted step, and which rows lie beyond their cluster's tail."""
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from scipy.special import chdtri
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.robust.leverage import sample_of
+from gwsolve.robust.tails import tail_end
+from gwsolve.robust.weighting import Limits
 
-#: No row counts for more than this many median losses. Leaving out a cluster of 2.5% then
-#: costs more than splitting a large one gains, and scattered outliers attract nothing.
-_CAP = 30.0
-#: Rows this many times further out than the bulk's radius count for at most this share together.
-_REMOTE, _REMOTE_SHARE = 4.0, 0.025
-_CANDIDATES, _LLOYD_STEPS = 8, 6
+#: Real clusters are seldom round, so each is allowed a Gaussian's tail in this many dimensions.
+_FREEDOM = 3
+#: This share of such a cluster is doubtful, and this many times that loss is an outlier's.
+_DOUBTFUL, _OUTLYING = 0.005, 2.5
+#: Rows beyond this many median losses do not count towards a cluster's spread.
+_NEAR = 50.0
+#: A cluster with fewer rows than this shows no spread of its own.
+_LEAST_ROWS = 5
+#: A tight cluster is still allowed this share of the typical loss.
+_LEAST_SPREAD = 0.25
+#: Spreads and tails are measured on about this many rows.
+_SPREAD_ROWS = 20_000
 
 
 class Centres:
-    def __init__(self, X: Floats, centres: Floats) -> None:
-        self.X, self.noise = X, 1.0
+    """``noise`` is the unit in which steps are measured. ``emphasis`` multiplies the weights."""
+
+    def __init__(self, X: Floats, centres: Floats, emphasis: Floats | None = None) -> None:
+        self.X, self.emphasis, self.noise = X, emphasis, 1.0
         self.move(centres)
 
     def move(self, centres: Floats) -> None:
@@ -29,11 +39,24 @@ class Centres:
         return self.squares
 
     def refit(self, weights: Floats) -> float:
+        weights = weights if self.emphasis is None else weights * self.emphasis
         before, size = self.centres, len(self.X)
         members = sparse.csc_array((weights, self.labels, np.arange(size + 1)), (len(before), size))
         mass = np.bincount(self.labels, weights, len(before))[:, None]
         self.move(np.divide(members @ self.X, mass, out=before.copy(), where=mass > 0))
         return float(np.sqrt(mass[:, 0] @ ((self.centres - before) ** 2).sum(axis=1)) / self.noise)
+
+    def limits(self) -> Limits:
+        """Each cluster is judged by its own spread, and all by the tail that they show together."""
+        stride = 1 + len(self.X) // _SPREAD_ROWS
+        squares, labels = self.squares[::stride], self.labels[::stride]
+        overall, freedom = typical(squares), min(self.X.shape[1], _FREEDOM)
+        spreads = np.array(
+            [_spread(squares[labels == label], overall) for label in range(len(self.centres))]
+        )
+        outlying = spreads * _OUTLYING * chdtri(freedom, _DOUBTFUL) / chdtri(freedom, 0.5)
+        outlying *= tail_end(np.sqrt(squares / outlying[labels]), 1.0) ** 2
+        return Limits((outlying / _OUTLYING)[self.labels], outlying[self.labels])
 
 
 def typical(losses: Floats) -> float:
@@ -43,37 +66,12 @@ def typical(losses: Floats) -> float:
     )
 
 
-def capped_start(X: Floats, count: int, starts: int, rng: np.random.Generator) -> Floats:
-    """The best of several k-means runs on a sample, with each row's loss capped."""
-    sample = X[sample_of(np.arange(len(X)), rng, max(1500, 60 * count))]
-    squares = ((sample - np.median(sample, axis=0)) ** 2).sum(axis=1)
-    radius = float(np.quantile(squares, 0.75)) or float(squares.max()) or 1.0
-    remote = squares > _REMOTE**2 * radius
-    mass = np.where(remote, min(1.0, _REMOTE_SHARE / (remote.mean() or 1.0)), 1.0)
-    # The cap comes from the clusters' own spread, so a first run has to find that.
-    best = _capped_run(sample, mass, count, radius, rng)
-    for _ in range(starts):
-        cap = min(_CAP * typical(best.squares), 1e3 * radius)
-        runs = (best, _capped_run(sample, mass, count, cap, rng))
-        best = min(runs, key=lambda run: mass @ np.minimum(run.squares, cap))
-    return best.centres
-
-
-def _capped_run(
-    X: Floats, mass: Floats, count: int, cap: float, rng: np.random.Generator
-) -> Centres:
-    """Greedy k-means++, then Lloyd's steps on the rows within the cap."""
-    losses, chosen = np.full(len(X), cap), []
-    for _ in range(count):
-        odds = np.cumsum(mass * losses + 1e-300)
-        candidates = np.minimum(
-            np.searchsorted(odds, odds[-1] * rng.random(_CANDIDATES)), len(X) - 1
-        )
-        after = np.minimum(cdist(X[candidates], X, "sqeuclidean"), losses)
-        pick = int(np.argmin(after @ mass))
-        losses = after[pick]
-        chosen.append(candidates[pick])
-    model = Centres(X, X[chosen])
-    for _ in range(_LLOYD_STEPS):
-        model.refit(1.0 * (model.squares <= cap))
-    return model
+def _spread(squares: Floats, overall: float) -> float:
+    """A cluster's median loss, grown from the inside: far rows may outnumber a small one's own."""
+    if squares.size < _LEAST_ROWS:
+        return overall
+    squares = np.sort(squares)
+    spread, count = max(overall, squares[_LEAST_ROWS - 1]), 0
+    while (near := np.searchsorted(squares, _NEAR * spread, "right")) > count:
+        spread, count = max(squares[near // 2], _LEAST_SPREAD * overall), near
+    return float(spread)

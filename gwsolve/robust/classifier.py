@@ -1,46 +1,61 @@
 """Linear classification that ignores mislabelled rows, far ones above all."""
 
-from dataclasses import replace
 from itertools import combinations
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn.base import ClassifierMixin, _fit_context
+from sklearn.base import ClassifierMixin
 from sklearn.linear_model import SGDClassifier
 from sklearn.multiclass import OneVsOneClassifier
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gwsolve.arguments.arrays import Floats
+from gwsolve.arguments.arrays import Floats, require_choice
 from gwsolve.arguments.labels import classes_and_codes
-from gwsolve.robust.alternation import Alternation, Outcome, RobustEstimator, model_options
-from gwsolve.robust.leverage import Leverage, sample_of
-from gwsolve.robust.linear import CLASS_LOSSES, PENALTY_OPTIONS, Design, LinearModel, log_loss
-from gwsolve.robust.weighting import Limits, Weighting
-
-#: Log losses at which a row starts to lose weight and has none, for classes of equal size.
-_SUSPECT, _OUTLYING = 4.0, 7.0
+from gwsolve.linear.export import as_fitted
+from gwsolve.linear.losses import MARGIN_LOSSES, log_loss
+from gwsolve.linear.newton import NewtonModel
+from gwsolve.robust.alternation import Outcome
+from gwsolve.robust.base import ATTRIBUTES, PARAMETERS, RobustEstimator
+from gwsolve.robust.classification import class_leverage, combined, robust_classification
+from gwsolve.robust.options import PENALTY_OPTIONS, linear_design, model_options
+from gwsolve.robust.samples import Copies
 
 
 class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
-    """Alternates between weights that are small for outliers and Newton steps on the weighted loss.
+    __doc__ = f"""Linear classification that ignores mislabelled rows, far ones above all.
 
-    The parameters and attributes are described in docs/robust.md.
+    It starts on the central rows of each class, then alternates between weights that are small
+    for outliers and Newton steps on the weighted loss. The features need no scaling, but must be
+    dense and complete.
+
+    Parameters
+    ----------
+    {PARAMETERS}
+    loss : {{"log_loss", "log", "hinge", "squared_hinge", "modified_huber"}}
+        As in ``SGDClassifier``.
+    sgd_args : dict, optional
+        ``alpha``, ``penalty``, ``l1_ratio``, ``fit_intercept`` and ``class_weight``, as in
+        ``SGDClassifier``. Without them the penalty is that of ``LogisticRegression(C=1)`` on
+        scaled features. Step-size options give a warning, because each step is exact.
+    multi_class : {{"ovr", "ovo", "binary"}}
+        One binary problem a class, or one a pair of classes. ``"binary"`` refuses more than two.
+    n_jobs : int or None
+        Threads for the binary problems.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_problems, n_features)
+        The slopes of each binary problem.
+    intercept_ : ndarray of shape (n_problems,)
+        Their intercepts.
+    classes_ : ndarray
+        The sorted labels.
+    {ATTRIBUTES}
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = (
-        RobustEstimator._parameter_constraints
-        | {
-            "loss": [StrOptions(set(CLASS_LOSSES))],
-            "sgd_args": [dict, None],
-            "multi_class": [StrOptions({"ovr", "ovo", "binary"})],
-            "n_jobs": [Integral, None],
-        }
-    )
 
     def __init__(
         self,
@@ -70,40 +85,43 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
-    @_fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        codes = self._encode(y)
-        options = model_options(
-            self.sgd_args, "sgd_args", [*PENALTY_OPTIONS, "class_weight"], SGDClassifier
-        )
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. A row with a ``sample_weight`` of 2 counts as two such rows."""
         weighting, loop = self._setup()
-        rng = np.random.default_rng(weighting.seed)
-        design = Design.of(X, options, 1 / y.size, rng)
-        leverage = _class_leverage(design, codes, rng)
-        emphasis = (
-            compute_sample_weight(options["class_weight"], y)
-            if options.get("class_weight")
-            else None
-        )
+        used = [*PENALTY_OPTIONS, "class_weight"]
+        options = model_options(self.sgd_args, "sgd_args", used, SGDClassifier)
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        copies, rng = Copies.of(sample_weight, y.size), np.random.default_rng(weighting.seed)
+        X, y = X[copies.rows], y[copies.rows]
+        codes, emphasis = self._encode(y), _emphasis(y, copies, options.get("class_weight"))
+        design, is_continuous = linear_design(X, options, rng, usual_ridge=1 / copies.total)
+        leverage = class_leverage(design.features, is_continuous, codes, rng)
 
-        def fit_pair(rows: Any, positive: int) -> tuple[LinearModel, Outcome]:
+        def fit_pair(rows: Any, positive: int) -> tuple[Floats, Outcome]:
             signs = np.where(codes[rows] == positive, 1.0, -1.0)
-            model = LinearModel(design.subset(rows), signs, log_loss)
+            model = NewtonModel(design.subset(rows), signs, log_loss)
             model.emphasis = None if emphasis is None else emphasis[rows]
-            return _fit_binary(model, leverage.subset(rows), self.loss, weighting, loop)
+            outcome = robust_classification(model, leverage.subset(rows), weighting, loop)
+            if MARGIN_LOSSES[self.loss] is not log_loss or not weighting.is_automatic:
+                model = model.under(MARGIN_LOSSES[self.loss])
+                outcome = weighting.continued(model, loop, outcome)
+            return model.parameters, outcome
 
         pairs = self._pairs(codes)
         fits = Parallel(self.n_jobs, prefer="threads")(delayed(fit_pair)(*pair) for pair in pairs)
-        self._record(
-            _combined([rows for rows, _ in pairs], [outcome for _, outcome in fits], y.size)
-        )
-        slopes, intercepts = zip(
-            *(design.coefficients(model.parameters) for model, _ in fits), strict=True
-        )
+        parameters, outcomes = zip(*fits, strict=True)
+        self._record(combined([rows for rows, _ in pairs], outcomes, y.size), copies)
+        slopes, intercepts = zip(*map(design.coefficients, parameters), strict=True)
         self.coef_, self.intercept_ = np.array(slopes), np.array(intercepts)
         self.base_estimator_ = self._exported(options)
         return self
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        require_choice(self.loss, "loss", tuple(MARGIN_LOSSES))
+        require_choice(self.multi_class, "multi_class", ("ovr", "ovo", "binary"))
+        if not isinstance(self.n_jobs, Integral | None):
+            raise TypeError(f"n_jobs must be a whole number or None, not {self.n_jobs!r}")
 
     def _encode(self, y: np.ndarray) -> np.ndarray:
         self.classes_, codes = classes_and_codes(y)
@@ -126,10 +144,8 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
 
     def _exported(self, options: dict[str, Any]) -> Any:
         def linear(rows: Any, classes: np.ndarray) -> Any:
-            fitted = SGDClassifier("log_loss" if self.loss == "log" else self.loss, **options)
-            fitted.coef_, fitted.intercept_ = self.coef_[rows], self.intercept_[rows]
-            fitted.classes_, fitted.n_features_in_ = classes, self.n_features_in_
-            return fitted
+            unfitted = SGDClassifier("log_loss" if self.loss == "log" else self.loss, **options)
+            return as_fitted(unfitted, self.coef_[rows], self.intercept_[rows], classes)
 
         if self.classes_.size == 2 or self.multi_class == "ovr":
             return linear(slice(None), self.classes_)
@@ -146,9 +162,11 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
         )
 
     def predict(self, X: Any) -> Any:
+        """The class of each row."""
         return self._call("predict", X)
 
     def decision_function(self, X: Any) -> Any:
+        """Each row's score: one for two classes, and otherwise one a class."""
         return self._call("decision_function", X)
 
     @available_if(
@@ -157,6 +175,7 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
         )
     )
     def predict_proba(self, X: Any) -> Any:
+        """Each row's probabilities, a column for each of ``classes_``."""
         return self._call("predict_proba", X)
 
     def __sklearn_tags__(self) -> Any:
@@ -165,61 +184,12 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
         return tags
 
 
-def _class_leverage(design: Design, codes: np.ndarray, rng: np.random.Generator) -> Leverage:
-    """A class that lies apart from the bulk is judged from its own centre, so it is not all far."""
-    overall = Leverage.of(design.features, design.is_continuous, rng)
-    distance, inner = overall.distance.copy(), overall.inner.copy()
-    for code in range(codes.max() + 1):
-        rows = np.flatnonzero(codes == code)
-        if inner[rows].mean() < 0.2:
-            points = design.features[rows]
-            own = Leverage.of(points - np.median(points, axis=0), design.is_continuous, rng)
-            distance[rows], inner[rows] = own.distance, own.inner
-    return Leverage(distance, inner)
-
-
-def _fit_binary(
-    model: LinearModel, leverage: Leverage, loss: str, weighting: Weighting, loop: Alternation
-) -> tuple[LinearModel, Outcome]:
-    signs, rng = model.y, np.random.default_rng(weighting.seed)
-    priors = {sign: float(np.mean(signs == sign)) for sign in (-1, 1)}
-    # Start on the inner rows, with each class at its true share.
-    parts = [
-        sample_of(np.flatnonzero(leverage.inner & (signs == sign)), rng, 1500) for sign in priors
-    ]
-    shares = np.concatenate(
-        [
-            np.full(part.size, prior / part.size)
-            for part, prior in zip(parts, priors.values(), strict=True)
-        ]
-    )
-    rows = np.concatenate(parts)
-    design = model.design.subset(rows)
-    start = LinearModel(
-        replace(design, ridge=max(design.ridge, 0.3 / rows.size)), signs[rows], log_loss
-    )
-    Alternation(30, 0.05, 5).run(start, lambda _: shares)
-    model.move(start.parameters)
-    # A rare class is a surprise wherever it appears, so its rows get that much more room.
-    room = np.where(signs > 0, *(max(-np.log(2 * priors[sign]), 0.0) for sign in (1, -1)))
-    limits = Limits(_SUSPECT + room, _OUTLYING + room)
-
-    def weigh(losses: Floats) -> Floats:
-        return (
-            weighting.automatic(losses, limits) * leverage.trusted(losses <= np.log(2) + room)
-            + 1e-300
-        )
-
-    outcome = loop.run(model, weigh)
-    if CLASS_LOSSES[loss] is log_loss and weighting.is_automatic:
-        return model, outcome
-    return model.continued(CLASS_LOSSES[loss], weighting, loop, outcome)
-
-
-def _combined(subsets: list[Any], outcomes: list[Outcome], size: int) -> Outcome:
-    """A row is as doubtful as it is in any of the binary problems."""
-    weights = np.ones(size)
-    for rows, outcome in zip(subsets, outcomes, strict=True):
-        weights[rows] = np.minimum(weights[rows], outcome.weights / outcome.weights.max())
-    n_iter = max(outcome.n_iter for outcome in outcomes)
-    return Outcome(weights + 1e-300, n_iter, all(outcome.converged for outcome in outcomes))
+def _emphasis(y: np.ndarray, copies: Copies, class_weight: Any) -> Floats | None:
+    if not class_weight:
+        return copies.emphasis
+    emphasis = np.ones(y.size) if copies.emphasis is None else copies.emphasis
+    if class_weight == "balanced":
+        codes = np.unique(y, return_inverse=True)[1]
+        totals = np.bincount(codes, emphasis)
+        return emphasis * (totals.mean() / totals)[codes]
+    return emphasis * compute_sample_weight(class_weight, y)

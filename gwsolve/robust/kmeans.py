@@ -1,42 +1,52 @@
 """K-means that ignores outliers."""
 
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import chdtri
-from sklearn.base import (
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-    _fit_context,
-)
+from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.cluster import KMeans, MiniBatchKMeans
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from gwsolve.arguments.arrays import Floats
-from gwsolve.robust.alternation import RobustEstimator, model_options
-from gwsolve.robust.centres import Centres, capped_start, typical
-from gwsolve.robust.weighting import Limits, Weighting
+from gwsolve.arguments.arrays import Floats, as_vector, require_count
+from gwsolve.robust.base import ATTRIBUTES, PARAMETERS, RobustEstimator
+from gwsolve.robust.centres import Centres, typical
+from gwsolve.robust.options import model_options
+from gwsolve.robust.samples import Copies
+from gwsolve.robust.seeding import first_centres
+from gwsolve.robust.weighting import Weighting
+
+#: What ``n_init="auto"`` means. The runs are on a sample, so they are cheap.
+_STARTS = 10
 
 
-class RobustWeightedKMeans(
-    ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, RobustEstimator
-):
-    """Alternates between weights that are small for outliers and Lloyd's weighted step.
+class RobustWeightedKMeans(ClusterMixin, TransformerMixin, RobustEstimator):
+    __doc__ = f"""K-means that ignores outliers.
 
-    The parameters and attributes are described in docs/robust.md.
+    It starts from centres that outliers cannot capture, then alternates between weights that are
+    small for outliers and Lloyd's weighted step. A far group of rows gets a centre if one can be
+    spared without merging distinct clusters. Distances are in the features as given, which must
+    be dense and complete.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The number of centres.
+    {PARAMETERS}
+    kmeans_args : dict, optional
+        ``init`` and ``n_init``, as in ``MiniBatchKMeans``. Its other options give a warning,
+        because each step uses all of the rows.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centres.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest centre. Outliers have one too.
+    inertia_ : float
+        The sum of all rows' squared distances to their centres, times their sample weights.
+    {ATTRIBUTES}
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = (
-        RobustEstimator._parameter_constraints
-        | {
-            "n_clusters": [Interval(Integral, 1, None, closed="left")],
-            "kmeans_args": [dict, None],
-        }
-    )
 
     def __init__(
         self,
@@ -62,35 +72,33 @@ class RobustWeightedKMeans(
         self.verbose = verbose
         self.random_state = random_state
 
-    @_fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any = None) -> Self:
-        X = validate_data(self, X, dtype=np.float64, order="C")
-        if len(X) < self.n_clusters:
-            raise ValueError(f"n_samples={len(X)} should be >= n_clusters={self.n_clusters}")
-        options = model_options(
-            self.kmeans_args, "kmeans_args", ["init", "n_init"], MiniBatchKMeans
-        )
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the centres. A row with a ``sample_weight`` of 2 counts as two such rows."""
         weighting, loop = self._setup()
-        model = Centres(X, self._start(X, options, weighting))
+        require_count(self.n_clusters, "n_clusters", 1)
+        used = ["init", "n_init"]
+        options = model_options(self.kmeans_args, "kmeans_args", used, MiniBatchKMeans)
+        X = validate_data(self, X, dtype=np.float64, order="C")
+        copies = Copies.of(sample_weight, len(X))
+        points = X[copies.rows]
+        if len(points) < self.n_clusters:
+            raise ValueError(f"n_samples={len(points)} should be >= n_clusters={self.n_clusters}")
+        model = Centres(points, self._start(points, options, weighting), copies.emphasis)
         model.noise = np.sqrt(typical(model.squares))
         if weighting.is_automatic:
-            outcome = loop.run(model, lambda losses: weighting.automatic(losses, _limits(model)))
+            outcome = loop.run(model, lambda losses: weighting.automatic(losses, model.limits()))
         else:
             outcome = loop.run(model, weighting.explicit)
-        self._record(outcome)
-        self.cluster_centers_, self.labels_ = model.centres, model.labels.astype(np.int32)
-        self.inertia_, self._n_features_out = float(model.squares.sum()), self.n_clusters
-        self.base_estimator_ = fitted = KMeans(self.n_clusters)
-        fitted.cluster_centers_, fitted.n_features_in_, fitted._n_threads = (
-            model.centres,
-            X.shape[1],
-            1,
-        )
+        self._record(outcome, copies)
+        self.inertia_ = float(copies.gathered(model.squares).sum() * (copies.total / len(points)))
+        labels = model.labels if sample_weight is None else Centres(X, model.centres).labels
+        self.cluster_centers_, self.labels_ = model.centres, labels.astype(np.int32)
+        self.base_estimator_ = _as_k_means(model.centres)
         return self
 
     def _start(self, X: Floats, options: dict[str, Any], weighting: Weighting) -> Floats:
         init, starts = options.get("init", "k-means++"), options.get("n_init", "auto")
-        starts = 10 if starts == "auto" else starts
+        starts = _STARTS if starts == "auto" else starts
         if not isinstance(init, str) and not callable(init):
             centres = check_array(init, dtype=np.float64, copy=True)
             if centres.shape != (self.n_clusters, X.shape[1]):
@@ -99,7 +107,7 @@ class RobustWeightedKMeans(
                 )
             return np.asarray(centres)
         if init == "k-means++":
-            centres = capped_start(
+            centres = first_centres(
                 X, self.n_clusters, starts, np.random.default_rng(weighting.seed)
             )
             if (
@@ -119,22 +127,34 @@ class RobustWeightedKMeans(
         )
 
     def predict(self, X: Any) -> np.ndarray:
-        return np.asarray(self.transform(X).argmin(axis=1), np.int32)
+        """Each row's nearest centre."""
+        return np.asarray(self.transform(X)).argmin(axis=1).astype(np.int32)
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """Minus the sum of squared distances to the nearest centres."""
-        return -float((np.asarray(self.transform(X)).min(axis=1) ** 2).sum())
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the weighted sum of squared distances to the nearest centres."""
+        squares = np.asarray(self.transform(X)).min(axis=1) ** 2
+        if sample_weight is not None:
+            squares *= as_vector(sample_weight, "sample_weight", squares.size)
+        return -float(squares.sum())
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`, one a centre."""
+        check_is_fitted(self)
+        if input_features is not None:
+            names = getattr(self, "feature_names_in_", input_features)
+            if not np.array_equal(names, input_features):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to {self.n_features_in_}"
+                )
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{i}" for i in range(len(self.cluster_centers_))], dtype=object)
 
 
-def _limits(model: Centres) -> Limits:
-    """Each cluster is judged by its own spread, which far rows do not count towards."""
-    overall = model.noise**2
-    stride = 1 + len(model.X) // 20_000
-    squares, labels = model.squares[::stride], model.labels[::stride]
-    near = squares <= 50 * overall
-    groups = (squares[near & (labels == label)] for label in range(len(model.centres)))
-    spreads = np.array([np.median(group) if group.size > 4 else overall for group in groups])
-    # Real clusters are seldom round, so allow the tail of a Gaussian in three dimensions at most.
-    freedom = min(model.X.shape[1], 3)
-    suspect = np.maximum(spreads, overall / 4) * chdtri(freedom, 0.005) / chdtri(freedom, 0.5)
-    return Limits(suspect[model.labels], 2.5 * suspect[model.labels])
+def _as_k_means(centres: Floats) -> KMeans:
+    """``KMeans`` predicts only after a fit of its own, so it gets one on distinct stand-ins."""
+    stand_ins = np.arange(centres.size, dtype=np.float64).reshape(centres.shape)
+    fitted = KMeans(len(centres), init=stand_ins, n_init=1, max_iter=1).fit(stand_ins)
+    fitted.cluster_centers_ = centres
+    return fitted.set_params(**KMeans(len(centres)).get_params())

@@ -1,66 +1,60 @@
 """Which rows lie far from the bulk of the features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtri
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.robust.samples import SAMPLE, sample_of
+from gwsolve.robust.tails import tail_end
 
-SAMPLE = 2000
 #: A Gaussian row is far with this probability.
 _FAR = 1e-8
+#: In a column of mostly tied values, a row is far at this many of the usual departures.
+_FAR_DEPARTURE = 10.0
+#: Just over half of the rows are inner, and with more far ones than the rest there is no bulk.
+_INNER = 0.55
 #: Far rows are trusted, nearest first, while at least this share of them fits the model.
 _FITTING_SHARE = 0.65
-
-
-def sample_of(rows: np.ndarray, rng: np.random.Generator, size: int = SAMPLE) -> np.ndarray:
-    return rows if rows.size <= size else rows[rng.choice(rows.size, size, replace=False)]
-
-
-def robust_scales(X: Floats, rng: np.random.Generator) -> tuple[Floats, Floats, np.ndarray]:
-    """Each column's median and spread, and whether it is continuous rather than mostly tied."""
-    sample = X[sample_of(np.arange(len(X)), rng)]
-    centre = np.median(sample, axis=0)
-    spread = 1.4826 * np.median(np.abs(sample - centre), axis=0)
-    is_continuous = (
-        (spread > 0)
-        & ((sample == centre).mean(axis=0) < 0.3)
-        & (np.ptp(np.abs(sample - centre), axis=0) > 0)
-    )
-    for column in np.flatnonzero(~is_continuous):
-        gaps = np.abs(X[:, column] - centre[column])
-        spread[column] = np.median(gaps[gaps > 0]) if gaps.any() else abs(centre[column]) or 1.0
-    return centre, spread, is_continuous
+#: A covariance needs this many rows a column. With fewer, the columns count as independent.
+_ROWS_A_COLUMN = 10
+#: The first covariance is of the rows below this quantile by two measures: about half of them.
+_FIRST_SHARE = 0.6
+#: Each later one leaves out this share of Gaussian rows. A few rounds settle it.
+_TRIMMED, _ROUNDS = 0.01, 4
+#: Collinear columns have no spread across them, and rounding there must not make a row far.
+_LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Leverage:
-    """``distance`` is above 1 for far rows. ``inner`` marks the nearest half or so."""
+    """``distance`` is squared, and above 1 for far rows. ``inner`` marks the nearest half or so."""
 
     distance: Floats
     inner: np.ndarray
 
     @classmethod
-    def of(
-        cls, standard: Floats, is_continuous: np.ndarray, rng: np.random.Generator
-    ) -> "Leverage":
-        """From columns with median 0 and spread 1. A rare dummy does not make a row far."""
-        distance = np.zeros(len(standard))
+    def of(cls, scaled: Floats, is_continuous: np.ndarray, rng: np.random.Generator) -> "Leverage":
+        """From columns with median 0 and MAD 1. A rare dummy does not make a row far."""
+        distance = np.zeros(len(scaled))
         if is_continuous.any():
-            points = standard if is_continuous.all() else standard[:, is_continuous]
+            points = scaled if is_continuous.all() else scaled[:, is_continuous]
             distance = _mahalanobis(points, rng) / chdtri(points.shape[1], _FAR)
-        inner = distance <= np.quantile(distance[sample_of(np.arange(distance.size), rng)], 0.55)
+        inner = distance <= np.quantile(distance[sample_of(np.arange(distance.size), rng)], _INNER)
         if not is_continuous.all():
-            distance = np.maximum(
-                distance, (np.abs(standard[:, ~is_continuous]).max(axis=1) / 10) ** 2
-            )
-        if (distance > 1).mean() > 0.45:
+            departures = np.abs(scaled[:, ~is_continuous]).max(axis=1)
+            distance = np.maximum(distance, (departures / _FAR_DEPARTURE) ** 2)
+        if (distance > 1).mean() > 1 - _INNER:
             return cls(np.zeros(distance.size), inner)
         return cls(distance, inner & (distance <= 1) if (inner & (distance <= 1)).any() else inner)
 
-    def subset(self, rows: np.ndarray) -> "Leverage":
+    def subset(self, rows: np.ndarray | slice) -> "Leverage":
         return Leverage(self.distance[rows], self.inner[rows])
+
+    def beyond_the_tail(self) -> "Leverage":
+        """Skewed features have many far rows. Only those that break their tail's pattern stay so."""
+        return replace(self, distance=self.distance / tail_end(np.sqrt(self.distance), 1.0) ** 2)
 
     def trusted(self, fits: np.ndarray) -> np.ndarray:
         """Among many wild rows some fit by chance, and their leverage would let them steer."""
@@ -75,21 +69,21 @@ class Leverage:
 def _mahalanobis(points: Floats, rng: np.random.Generator) -> Floats:
     """Squared distances, under the covariance of the nearest half, widened to all that are near."""
     columns = points.shape[1]
-    sample = points[sample_of(np.arange(len(points)), rng, max(SAMPLE, 10 * columns))]
-    if len(sample) < 10 * columns:
+    sample = points[sample_of(np.arange(len(points)), rng, max(SAMPLE, _ROWS_A_COLUMN * columns))]
+    if len(sample) < _ROWS_A_COLUMN * columns:
         squares = np.einsum("ij,ij->i", points, points)
         return squares * chdtri(columns, 0.5) / (np.median(squares) or 1.0)
     squares = np.einsum("ij,ij->i", sample, sample)
     # A shift along every column shows in the first of these, and one along a few in the second.
     sizes = (squares, np.abs(sample).max(axis=1))
-    near = np.all([size <= np.quantile(size, 0.6) for size in sizes], axis=0)
-    for attempt in range(4):
+    near = np.all([size <= np.quantile(size, _FIRST_SHARE) for size in sizes], axis=0)
+    for attempt in range(_ROUNDS):
         centre = sample[near].mean(axis=0)
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample[near].T)))
-        whitening = axes / np.sqrt(np.maximum(variances, 1e-6))
+        whitening = axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
         squares = (((sample - centre) @ whitening) ** 2).sum(axis=1)
         scale = chdtri(columns, 0.5) / (np.median(squares[near | (attempt == 0)]) or 1.0)
-        near = scale * squares <= chdtri(columns, 0.01)
+        near = scale * squares <= chdtri(columns, _TRIMMED)
     white = points @ whitening
     white -= centre @ whitening
     return scale * np.einsum("ij,ij->i", white, white)

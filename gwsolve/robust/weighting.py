@@ -8,9 +8,13 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.numerics import location
 from gwsolve.problem import Problem
+from gwsolve.robust.alternation import Alternation, Outcome, Refittable
 from gwsolve.rules.huber import Huber
 
+#: With this many splits, a sound row is all but sure to fall in a sound block at least once.
 _SPLITS = 10
+#: Means that differ by less than this share are tied.
+_ROUNDING = 1e-12
 
 
 class Limits(NamedTuple):
@@ -37,6 +41,10 @@ class Weighting:
     def is_automatic(self) -> bool:
         return (self.c if self.kind == "huber" else self.k) is None
 
+    def continued(self, model: Refittable, loop: Alternation, robust: Outcome) -> Outcome:
+        """From the default fit, go on under the caller's own loss, ``c`` or ``k``."""
+        return loop.run(model, (lambda _: robust.weights) if self.is_automatic else self.explicit)
+
     def explicit(self, losses: Floats) -> Floats:
         if self.kind == "huber":
             return (
@@ -59,11 +67,18 @@ class Weighting:
         noise = float(scaled[scaled <= 1].std()) if (scaled <= 1).any() else 0.0
         return self._share_of_splits(scaled, k, 0.5 / size + 2 * noise / np.sqrt(size))
 
+    def excluding(self, is_outlier: np.ndarray) -> Floats:
+        """Weights for known outliers. With as many blocks to spare, the median one holds none."""
+        if self.kind == "huber" or not self.is_automatic:
+            return 1.0 * ~is_outlier
+        k = min(int(is_outlier.sum()), (is_outlier.size - 1) // 2)
+        return self._share_of_splits(1.0 * is_outlier, k, 0.0) * ~is_outlier
+
     def _share_of_splits(self, losses: Floats, k: int, slack: float) -> Floats:
         """How often each row's block has a mean within ``slack`` above the median of means."""
         ones, kept = np.ones(losses.size), np.zeros(losses.size)
         for split in range(_SPLITS if k else 1):
             block = location.random_blocks(losses.size, k, [self.seed, split])
             means = location.block_means(losses, ones, block, 2 * k + 1)
-            kept += (means <= means[location.median_block(means)] * (1 + 1e-12) + slack)[block]
+            kept += (means <= means[location.median_block(means)] * (1 + _ROUNDING) + slack)[block]
         return kept

@@ -131,7 +131,7 @@ def test_nothing_is_ignored_in_silence():
         Regressor(max_iter=1).fit(X, y)
     with pytest.raises(ValueError, match="'alfa'"):
         Regressor(sgd_args={"alfa": 1}).fit(X, y)
-    with pytest.raises(ValueError, match="'weighting' parameter"):
+    with pytest.raises(ValueError, match="weighting must be one of"):
         Regressor("median").fit(X, y)
 
 

@@ -4,18 +4,25 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax
+from scipy.special import expit, softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.estimators.basis import Basis
 from gwsolve.estimators.task import Task
+from gwsolve.linear.basis import Basis
+from gwsolve.linear.export import as_fitted
+from gwsolve.linear.losses import log_loss, multinomial_loss, squared_error
+from gwsolve.linear.penalty import Penalty
 from gwsolve.numerics.descent import descend
 
 #: These keep the slopes finite where all of the classes can be separated, and where some can.
 _LEAST_RIDGE, _OVERLAP_RIDGE = 1e-6, 1e-11
 #: The logistic loss's curvature is at most 1/4, and far less on a good fit.
 _LOGISTIC_CURVATURE = 0.1
+#: Fits bound the minimax optimum, so they are solved far more finely than it is.
+_TOLERANCE, _STEPS = 1e-11, 2000
+#: Squared errors below this share of the squared targets are rounding.
+_ROUNDING = 1e-28
 
 
 class LinearLearner:
@@ -26,7 +33,7 @@ class LinearLearner:
         is_regression = task.classes is None
         self.outputs = 1 if task.classes is None or task.classes.size == 2 else task.classes.size
         self.curvature = 2.0 if is_regression else _LOGISTIC_CURVATURE
-        # The penalty is half of this times the squared standardised slopes.
+        # The penalty is half of this times the squared scaled slopes.
         self.ridge = (
             2 * alpha / task.total if is_regression else max(alpha / task.total, _LEAST_RIDGE)
         )
@@ -35,7 +42,7 @@ class LinearLearner:
         self.floor = 0.0
         if is_regression:
             self.origin[0] = task.base @ task.y
-            self.floor = 1e-28 * float(task.base @ task.y**2)
+            self.floor = _ROUNDING * float(task.base @ task.y**2)
         self.latest = np.zeros(self.origin.size)
         if not (is_regression or alpha) and task.errors(self.predict(self.fit(task.base))).any():
             self.ridge = _OVERLAP_RIDGE
@@ -45,7 +52,7 @@ class LinearLearner:
             weights = np.bincount(rows, weights[rows], weights.size) / weights[rows].sum()
 
         self.latest = descend(
-            partial(self.weighted, weights), self.latest, 1e-11, 2000, self.floor
+            partial(self.weighted, weights), self.latest, _TOLERANCE, _STEPS, self.floor
         )[0].point
         return self.latest
 
@@ -62,25 +69,20 @@ class LinearLearner:
         """Each sample's loss, and its derivative in the sample's scores."""
         scores, y = self.basis.scores(self.parameters(model)), self.task.y
         if self.task.classes is None:
-            residuals = scores[:, 0] - y
-            return residuals**2, 2 * residuals[:, None]
-        if self.outputs == 1:
-            signs = 2.0 * y - 1
-            margins = signs * scores[:, 0]
-            return -log_expit(margins), (-signs * expit(-margins))[:, None]
-        logs, rows = log_softmax(scores, axis=1), np.arange(y.size)
-        slopes = np.exp(logs)
-        slopes[rows, y] -= 1
-        return -logs[rows, y], slopes
+            terms = squared_error(scores[:, 0], y)
+        elif self.outputs == 1:
+            terms = log_loss(scores[:, 0], 2.0 * y - 1)
+        else:
+            terms = multinomial_loss(scores, y)
+        return terms.losses, terms.slopes.reshape(scores.shape)
 
     def penalty_and_gradient(
         self, model: Floats, weights: Floats, slopes: Floats
     ) -> tuple[float, Floats]:
         """The ridge penalty, and the gradient of the weighted loss plus that penalty."""
-        parameters = self.parameters(model)
-        shrink = self.ridge * self.basis.lengths * parameters
-        gradient = self.basis.pull_back(weights[:, None] * slopes) + shrink
-        return float((shrink * parameters).sum() / 2), gradient.ravel() / np.sqrt(self.curvature)
+        parameters, penalty = self.parameters(model), Penalty(self.basis.lengths, self.ridge)
+        gradient = self.basis.pull_back(weights[:, None] * slopes) + penalty.curvature * parameters
+        return penalty.value(parameters), gradient.ravel() / np.sqrt(self.curvature)
 
     def predict(self, model: Floats, rows: Any = None) -> Floats:
         scores = self.basis.scores(self.parameters(model))[slice(None) if rows is None else rows]
@@ -88,17 +90,11 @@ class LinearLearner:
             return scores[:, 0]
         if self.outputs == 1:
             return expit(scores * [-1.0, 1.0])
-        return np.exp(log_softmax(scores, axis=1))
+        return softmax(scores, axis=1)
 
     def export(self, model: Floats) -> Any:
         """A fitted scikit-learn estimator that predicts the same."""
         slopes, intercepts = self.basis.coefficients(self.parameters(model))
         if self.task.classes is None:
-            estimator = LinearRegression()
-            estimator.coef_, estimator.intercept_ = slopes[:, 0], float(intercepts[0])
-        else:
-            estimator = LogisticRegression()
-            estimator.coef_, estimator.intercept_ = slopes.T.copy(), intercepts
-            estimator.classes_ = self.task.classes
-        estimator.n_features_in_ = slopes.shape[0]
-        return estimator
+            return as_fitted(LinearRegression(), slopes[0], float(intercepts[0]))
+        return as_fitted(LogisticRegression(), slopes, intercepts, self.task.classes)

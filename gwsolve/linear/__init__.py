@@ -1,0 +1,1 @@
+"""Linear models on scaled features, for the worst-case and the outlier-robust estimators."""

@@ -1,0 +1,81 @@
+"""The robust fit of one class against another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.linear.losses import log_loss
+from gwsolve.linear.newton import NewtonModel
+from gwsolve.robust.alternation import Alternation, Outcome
+from gwsolve.robust.leverage import Leverage
+from gwsolve.robust.samples import sample_of
+from gwsolve.robust.weighting import Limits, Weighting
+
+#: Log losses at which a row starts to lose weight and has none, for classes of equal size:
+#: odds of about 50 and 1,000 to 1 against its label.
+_SUSPECT, _OUTLYING = 4.0, 7.0
+#: A class with less than this share of inner rows lies apart from the bulk.
+_APART = 0.2
+#: The start needs only the boundary's rough place: so many rows a class, and a loose tolerance.
+_START_ROWS, _START_LOOP = 1500, Alternation(max_iter=30, tol=0.05, patience=5)
+#: Inner rows may be separable, so the start has this penalty, as ``1/C``, whatever the fit's.
+_START_RIDGE = 0.5
+
+
+def class_leverage(
+    scaled: Floats, is_continuous: np.ndarray, codes: np.ndarray, rng: np.random.Generator
+) -> Leverage:
+    """A class that lies apart from the bulk is judged from its own centre, so it is not all far."""
+    overall = Leverage.of(scaled, is_continuous, rng).beyond_the_tail()
+    distance, inner = overall.distance.copy(), overall.inner.copy()
+    for code in range(codes.max() + 1):
+        rows = np.flatnonzero(codes == code)
+        if inner[rows].mean() < _APART:
+            points = scaled[rows] - np.median(scaled[rows], axis=0)
+            own = Leverage.of(points, is_continuous, rng).beyond_the_tail()
+            distance[rows], inner[rows] = own.distance, own.inner
+    return Leverage(distance, inner)
+
+
+def robust_classification(
+    model: NewtonModel, leverage: Leverage, weighting: Weighting, loop: Alternation
+) -> Outcome:
+    """Fit ``model``, whose loss is the log loss."""
+    priors = {sign: float(np.mean(model.y == sign)) for sign in (-1, 1)}
+    model.move(_start(model, leverage, priors, np.random.default_rng(weighting.seed)))
+    # A rare class is a surprise wherever it appears, so its rows get that much more room.
+    room = np.where(model.y > 0, *(max(-np.log(2 * priors[sign]), 0.0) for sign in (1, -1)))
+    limits = Limits(_SUSPECT + room, _OUTLYING + room)
+
+    def weigh(losses: Floats) -> Floats:
+        trusted = leverage.trusted(fits=losses <= np.log(2) + room)
+        return weighting.automatic(losses, limits) * trusted + 1e-300
+
+    return loop.run(model, weigh)
+
+
+def _start(
+    model: NewtonModel, leverage: Leverage, priors: dict[int, float], rng: np.random.Generator
+) -> Floats:
+    """The fit to a sample of the inner rows, with each class at its true share."""
+    parts = {
+        sign: sample_of(np.flatnonzero(leverage.inner & (model.y == sign)), rng, _START_ROWS)
+        for sign in priors
+    }
+    shares = np.concatenate([np.full(p.size, priors[sign] / p.size) for sign, p in parts.items()])
+    rows = np.concatenate(list(parts.values()))
+    design = model.design.subset(rows).with_ridge(_START_RIDGE / rows.size)
+    start = NewtonModel(design, model.y[rows], log_loss)
+    _START_LOOP.run(start, lambda _: shares)
+    return start.parameters
+
+
+def combined(subsets: Sequence[Any], outcomes: Sequence[Outcome], size: int) -> Outcome:
+    """A row is as doubtful as it is in any of the binary problems."""
+    weights = np.ones(size)
+    for rows, outcome in zip(subsets, outcomes, strict=True):
+        weights[rows] = np.minimum(weights[rows], outcome.weights / outcome.weights.max())
+    n_iter = max(outcome.n_iter for outcome in outcomes)
+    return Outcome(weights + 1e-300, n_iter, all(outcome.converged for outcome in outcomes))
