@@ -72,6 +72,6 @@ def _spread(squares: Floats, overall: float) -> float:
         return overall
     squares = np.sort(squares)
     spread, count = max(overall, squares[_LEAST_ROWS - 1]), 0
-    while (near := np.searchsorted(squares, _NEAR * spread, "right")) > count:
+    while (near := int(np.searchsorted(squares, _NEAR * spread, "right"))) > count:
         spread, count = max(squares[near // 2], _LEAST_SPREAD * overall), near
     return float(spread)

@@ -9,7 +9,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.losses import log_loss
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.alternation import Alternation, Outcome
-from gwsolve.robust.leverage import Leverage
+from gwsolve.robust.leverage import Leverage, isolation
 from gwsolve.robust.samples import sample_of
 from gwsolve.robust.weighting import Limits, Weighting
 
@@ -28,13 +28,13 @@ def class_leverage(
     scaled: Floats, is_continuous: np.ndarray, codes: np.ndarray, rng: np.random.Generator
 ) -> Leverage:
     """A class that lies apart from the bulk is judged from its own centre, so it is not all far."""
-    overall = Leverage.of(scaled, is_continuous, rng).beyond_the_tail()
+    overall = isolation([Leverage.of(scaled, is_continuous, rng)])
     distance, inner = overall.distance.copy(), overall.inner.copy()
     for code in range(codes.max() + 1):
         rows = np.flatnonzero(codes == code)
         if inner[rows].mean() < _APART:
             points = scaled[rows] - np.median(scaled[rows], axis=0)
-            own = Leverage.of(points, is_continuous, rng).beyond_the_tail()
+            own = isolation([Leverage.of(points, is_continuous, rng)])
             distance[rows], inner[rows] = own.distance, own.inner
     return Leverage(distance, inner)
 

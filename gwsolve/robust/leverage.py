@@ -1,11 +1,14 @@
 """Which rows lie far from the bulk of the features."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtri
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.linear.newton import Design
+from gwsolve.linear.scaling import by_median
 from gwsolve.robust.samples import SAMPLE, sample_of
 from gwsolve.robust.tails import tail_end
 
@@ -25,6 +28,9 @@ _FIRST_SHARE = 0.6
 _TRIMMED, _ROUNDS = 0.01, 4
 #: Collinear columns have no spread across them, and rounding there must not make a row far.
 _LEAST_VARIANCE = 1e-6
+#: A positive column is skewed if, leaving out this share at each end, its upper half is this many
+#: times as long as its lower one. That is so for a lognormal whose logarithm has deviation 0.25.
+_EDGE, _SKEWED = 0.05, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +58,6 @@ class Leverage:
     def subset(self, rows: np.ndarray | slice) -> "Leverage":
         return Leverage(self.distance[rows], self.inner[rows])
 
-    def beyond_the_tail(self) -> "Leverage":
-        """Skewed features have many far rows. Only those that break their tail's pattern stay so."""
-        return replace(self, distance=self.distance / tail_end(np.sqrt(self.distance), 1.0) ** 2)
-
     def trusted(self, fits: np.ndarray) -> np.ndarray:
         """Among many wild rows some fit by chance, and their leverage would let them steer."""
         far = np.flatnonzero(self.distance > 1)
@@ -64,6 +66,33 @@ class Leverage:
         trusted = np.ones(fits.size, dtype=bool)
         trusted[far[np.argmax(balance) :]] = False
         return trusted
+
+
+def isolation(views: Sequence[Leverage], judges: np.ndarray | slice = slice(None)) -> Leverage:
+    """Skewed features have many far rows. Here, far means beyond the tail in some view."""
+    distances = [v.distance / tail_end(np.sqrt(v.distance[judges]), 1.0) ** 2 for v in views]
+    return Leverage(np.max(distances, axis=0), views[0].inner)
+
+
+def leverage_views(
+    design: Design, is_continuous: np.ndarray, rng: np.random.Generator
+) -> list[Leverage]:
+    """Of the features as they are and, if any are skewed, with those in logarithms.
+
+    A long tail hides a slip of the decimal point, but in logarithms it breaks the correlations.
+    """
+    plain, (centre, unit) = Leverage.of(design.features, is_continuous, rng), design.scaling
+    rows = sample_of(np.arange(len(design.matrix)), rng)
+    offset = centre / unit
+    low, middle, high = np.quantile(design.features[rows], [_EDGE, 0.5, 1 - _EDGE], axis=0) + offset
+    is_skewed = is_continuous & (low > 0) & (high - middle > _SKEWED * (middle - low))
+    if not is_skewed.any():
+        return [plain]
+    points = design.features.copy()
+    # Unlike the logarithm, this takes zeros, and does not stretch the lowest values.
+    points[:, is_skewed] = np.arcsinh((points[:, is_skewed] + offset[is_skewed]) / low[is_skewed])
+    scaling, _ = by_median(points, points[rows])
+    return [plain, Leverage.of(scaling.apply(points, out=points), is_continuous, rng)]
 
 
 def _mahalanobis(points: Floats, rng: np.random.Generator) -> Floats:

@@ -9,12 +9,14 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, require_choice, require_count, require_number
 from gwsolve.linear.newton import Design
 from gwsolve.linear.penalty import Penalty
-from gwsolve.linear.scaling import by_median
+from gwsolve.linear.scaling import Scaling, by_deviation, by_median, sparing_rare_columns
 from gwsolve.robust.samples import sample_of
 
 PENALTY_OPTIONS = ("alpha", "penalty", "l1_ratio", "fit_intercept")
 #: The defaults of scikit-learn's SGD models.
 _ALPHA, _L1_RATIO = 1e-4, 0.15
+#: Outliers must not set a column's deviation, so values are clipped at this many MADs.
+_CLIPPED = 5.0
 _INTERVALS = {"alpha": "[0, inf)", "l1_ratio": "[0, 1]", "epsilon": "[0, inf)"}
 
 
@@ -64,14 +66,24 @@ def linear_design(
     """The design, and which of its columns are continuous.
 
     A given penalty acts on the caller's coefficients, as in SGD, times ``strength``. Without one,
-    ``usual_ridge`` acts on the scaled coefficients.
+    ``usual_ridge`` acts on those of standardised features.
     """
-    scaling, is_continuous = by_median(X, X[sample_of(np.arange(len(X)), rng)])
-    penalty = Penalty(np.ones(X.shape[1]), usual_ridge)
+    sample = X[sample_of(np.arange(len(X)), rng)]
+    scaling, is_continuous = by_median(X, sample)
+    lengths = _deviations(sample, scaling) if usual_ridge else np.ones(X.shape[1])
+    penalty = Penalty(lengths, usual_ridge)
     if options.keys() & {"alpha", "penalty", "l1_ratio"}:
         kind, ratio = options.get("penalty", "l2"), options.get("l1_ratio")
         alpha = strength * options.get("alpha", _ALPHA) * (kind is not None)
         share = {"l1": 1.0, "elasticnet": _L1_RATIO if ratio is None else ratio}.get(kind, 0.0)
-        lengths = 1 / scaling.unit if alpha else penalty.lengths
+        lengths = 1 / scaling.unit if alpha else lengths
         penalty = Penalty(lengths, l2=alpha * (1 - share), l1=alpha * share)
     return Design.of(X, scaling, penalty, bool(options.get("fit_intercept", True))), is_continuous
+
+
+def _deviations(sample: Floats, scaling: Scaling) -> Floats:
+    """In MADs. A peaked column's MAD is so small that it would leave the slope unpenalised."""
+    reach, mass = _CLIPPED * scaling.unit, np.full(len(sample), 1 / len(sample))
+    clipped = np.clip(sample, scaling.centre - reach, scaling.centre + reach)
+    units = sparing_rare_columns(by_deviation(clipped, mass), clipped, mass).unit
+    return np.where(np.isfinite(units), units / scaling.unit, 1.0)

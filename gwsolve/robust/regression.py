@@ -5,31 +5,26 @@ outliers and so follows the mode. Its residuals show which case holds.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.alternation import Alternation, Outcome
-from gwsolve.robust.leverage import Leverage
+from gwsolve.robust.leverage import Leverage, isolation, leverage_views
 from gwsolve.robust.samples import Copies
+from gwsolve.robust.screening import OUTLYING, SUSPECT, screen
 from gwsolve.robust.start import MEDIAN_TO_SIGMA, TRACE, robust_start
-from gwsolve.robust.tails import tail_end
 from gwsolve.robust.ties import natural_heap, resolution
 from gwsolve.robust.weighting import Limits, Weighting
 
-#: Residuals, in standard deviations, of a doubtful row and of one with no weight in the strict fit.
-#: The second makes it 95% as efficient as least squares on Gaussian noise.
-_SUSPECT, _OUTLYING = 3.0, 4.685
 #: Huber's loss is as efficient when it bends at this many standard deviations.
 HUBER_BEND = 1.35
 #: Where most rows fit exactly, the noise is rounding: this share of a typical target.
 _ROUNDING = 1e-10
 #: The strict fit shows the outliers once its steps are below this many standard deviations.
 _SCREENING_TOL = 0.02
-#: On Gaussian noise, the logarithm of the residuals' root mean square over their robust scale has
-#: a standard error of about 0.65/√n. This is three of them.
-_SAMPLING_ERROR = 2.0
 #: Medians are taken over about this many rows.
 _MEDIAN_ROWS = 4000
 
@@ -49,25 +44,28 @@ def robust_regression(
         # Half of the rows can be fitted exactly, so none can be told for an outlier.
         model.noise = float(y.std()) or 1.0
         return loop.run(model, np.ones_like)
-    leverage = Leverage.of(model.design.features, is_continuous, rng)
-    in_heap = natural_heap(y)
+    views, in_heap = leverage_views(model.design, is_continuous, rng), natural_heap(y)
+    isolated = isolation(views)
+    leverage = replace(isolated, distance=np.maximum(views[0].distance, isolated.distance))
     if (~in_heap).sum() < too_few:
         model.noise = float(y.std()) or 1.0
         return _huber_fit(model, np.ones(y.size), in_heap, leverage, loop)
     _start(model, np.flatnonzero(~in_heap) if in_heap.any() else slice(None), leverage, rng)
-    limits = Limits((_SUSPECT * model.noise) ** 2, (_OUTLYING * model.noise) ** 2, fading=0.0)
+    limits = Limits((SUSPECT * model.noise) ** 2, (OUTLYING * model.noise) ** 2, fading=0.0)
 
-    def strictly(losses: Floats) -> Floats:
+    def strictly(is_barred: np.ndarray, losses: Floats) -> Floats:
         weights = weighting.automatic(losses, limits) * leverage.trusted(losses <= limits.suspect)
-        return _with_trace(weights * ~in_heap, model, leverage)
+        return _with_trace(weights * ~is_barred, model, leverage)
 
-    screening = replace(loop, tol=max(loop.tol or 0.0, _SCREENING_TOL)).run(model, strictly)
-    is_outlier = _outliers(model, in_heap, leverage)
-    if in_heap.any() or not _is_gaussian(model, ~is_outlier, leverage):
-        outcome = _huber_fit(model, weighting.excluding(is_outlier), in_heap, leverage, loop)
+    rough = replace(loop, tol=max(loop.tol or 0.0, _SCREENING_TOL))
+    first = rough.run(model, partial(strictly, in_heap | (isolated.distance > 1)))
+    verdict = screen(model, in_heap, views, isolated)
+    if in_heap.any() or verdict.is_long_tailed:
+        kept = weighting.excluding(verdict.is_stray | verdict.is_gross)
+        outcome = _huber_fit(model, kept, in_heap, leverage, loop)
     else:
-        outcome = loop.run(model, strictly)
-    return outcome._replace(n_iter=min(screening.n_iter + outcome.n_iter, loop.max_iter))
+        outcome = loop.run(model, partial(strictly, verdict.is_stray))
+    return outcome._replace(n_iter=min(first.n_iter + outcome.n_iter, loop.max_iter))
 
 
 def _start(
@@ -80,20 +78,6 @@ def _start(
     start = robust_start(model.design.subset(rows), y, part, rng)
     model.move(start.parameters)
     model.noise = max(start.noise, resolution(model.y), _ROUNDING * _median(np.abs(y)), 1e-100)
-
-
-def _outliers(model: NewtonModel, in_heap: np.ndarray, leverage: Leverage) -> np.ndarray:
-    """Rows that lie beyond the tail of the residuals, or of the features without fitting."""
-    sizes, isolated = np.sqrt(model.losses()) / model.noise, leverage.beyond_the_tail()
-    end = tail_end(sizes[~in_heap & (isolated.distance <= 1)], _OUTLYING)
-    return ((sizes > end) & ~in_heap) | ~isolated.trusted(sizes <= _SUSPECT)
-
-
-def _is_gaussian(model: NewtonModel, rows: np.ndarray, leverage: Leverage) -> bool:
-    """Whether the residuals of ``rows`` are no wider than the robust scale says."""
-    spare = max(rows.sum() - model.parameters.size, 1)
-    width = np.sqrt(model.losses()[rows].sum() / spare) / model.noise
-    return bool(width <= np.exp(_SAMPLING_ERROR / np.sqrt(spare)))
 
 
 def _huber_fit(

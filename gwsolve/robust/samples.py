@@ -45,7 +45,7 @@ class Copies(NamedTuple):
         """From a weight a copy to a weight a row, its sample weight included."""
         if self.emphasis is None:
             return weights
-        return np.bincount(self.rows, weights * self.emphasis, self.size)
+        return np.asarray(np.bincount(self.rows, weights * self.emphasis, self.size), float)
 
     def heaviest(self, count: int) -> int:
         """How many copies the ``count`` most repeated rows have."""

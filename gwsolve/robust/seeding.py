@@ -22,9 +22,10 @@ _CANDIDATES, _LLOYD_STEPS = 8, 6
 #: is uniform. Clusters that are further apart than this are distinct.
 _DISTINCT = 3.7
 #: A group has this many rows and this share of all, and twice its radius adds few rows to it.
-_GROUP_ROWS, _GROUP_SHARE, _GROUP_FRINGE = 4, 0.005, 0.25
-#: Scattered rows form small groups by chance, so among many a group needs this many.
-_ABOVE_CHANCE = 10
+_GROUP_ROWS, _GROUP_SHARE, _GROUP_FRINGE = 3, 0.005, 0.25
+#: Scattered rows form groups of fewer than this by chance. Such a group must hold this share of
+#: the far rows, and its radius must be within that share of its distance from the centres.
+_ABOVE_CHANCE, _SMALL_GROUP = 10, 0.25
 #: Rows tried as the middle of a group.
 _GROUP_SEEDS = 30
 
@@ -114,7 +115,9 @@ def _spare_centre(model: Centres, kept: np.ndarray) -> int | None:
 def _far_group(model: Centres, is_far: np.ndarray) -> np.ndarray | None:
     """The largest group of far rows that lies to one side of the centres, with space around it."""
     far = np.flatnonzero(is_far)
-    least = max(_GROUP_ROWS, _GROUP_SHARE * is_far.size, min(_ABOVE_CHANCE, far.size / 4))
+    least = max(
+        _GROUP_ROWS, _GROUP_SHARE * is_far.size, min(_ABOVE_CHANCE, _SMALL_GROUP * far.size)
+    )
     if far.size < least:
         return None
     points, best = model.X[far], far[:0]
@@ -125,7 +128,9 @@ def _far_group(model: Centres, is_far: np.ndarray) -> np.ndarray | None:
         radii = np.sort(distances)
         counts = np.arange(1, far.size + 1)
         is_group = np.searchsorted(radii, 2 * radii, "right") <= (1 + _GROUP_FRINGE) * counts
-        is_group &= (counts >= least) & (radii < cdist([middle], model.centres).min())
+        room = cdist([middle], model.centres).min()
+        is_group &= radii < room * np.where(counts < _ABOVE_CHANCE, _SMALL_GROUP, 1.0)
+        is_group &= counts >= least
         if is_group.any() and (size := counts[is_group].max()) > best.size:
             best = far[distances <= radii[size - 1]]
     return np.isin(np.arange(is_far.size), best) if best.size else None

@@ -2,18 +2,21 @@
 
 The sizes of normal, exponential, gamma, lognormal, Student and Pareto values all have a
 log-concave density on a logarithmic axis: each octave holds a smaller share of the one before it
-than that one did. Outliers break the pattern. They lie beyond an empty octave, or in one that is
-far fuller than the two before it allow.
+than that one did. Outliers break the pattern. They lie beyond an empty octave, or where the counts
+stop falling and are far above what the octaves before them allow.
 """
 
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 
-#: Real tails are mixtures, so an octave may hold this many times what log-concavity allows.
+#: Real tails are mixtures, so they may hold this many times what log-concavity allows.
 _SLACK = 2.5
 #: And this many rows more, which chance alone may put there.
 _CHANCE = 2
+#: Counts are falling if they drop by this many standard errors.
+_FALLING = 1.5
+_STEP = np.sqrt(2)
 
 
 def tail_end(sizes: Floats, least: float) -> float:
@@ -21,10 +24,22 @@ def tail_end(sizes: Floats, least: float) -> float:
     if not (sizes > least).any():
         return least
     tail, end = np.sort(sizes[sizes > least / 4]), least
-    while True:
-        edges = np.searchsorted(tail, end * np.array([0.25, 0.5, 1, 2]), "right")
-        inner, last, following = np.diff(edges)
-        allowed = _SLACK * (last + 1) ** 2 / (inner + 1) + _CHANCE
-        if not following or not last or following > allowed:
-            return end
-        end *= np.sqrt(2)
+    while _continues(tail, end):
+        end *= _STEP
+    return end
+
+
+def _continues(tail: Floats, end: float) -> bool:
+    def count(low: float, high: float) -> int:
+        return int(np.diff(np.searchsorted(tail, [low * end, high * end], "right"))[0])
+
+    last = count(1 / 2, 1)
+    if not last or not count(1, 2):
+        return False
+    before, after = count(1 / _STEP, 1), count(1, _STEP)
+    if after and before - after > _FALLING * np.sqrt(before + after):
+        return True
+    # The last octave may be a standard error short by chance.
+    generous = last + np.sqrt(last) + 1
+    decay = generous / (count(1 / 4, 1 / 2) + 1)
+    return bool(count(1, 4) <= _SLACK * generous * (decay + decay**2) + _CHANCE)
