@@ -33,7 +33,7 @@ def test_every_input_is_made_symmetric_without_loops(convert):
 @pytest.mark.parametrize("size", [1, 2, 5, 7, 5003, 40_001])
 def test_reordering_never_shows(size):
     rng = np.random.default_rng(0)
-    matrix = sparse.random_array((size, size), density=min(3 / size, 1), rng=rng)
+    matrix = sparse.random_array((size, size), density=min(3 / size, 1), random_state=rng)
     upper = sparse.triu(matrix, 1)
     graph = pickle.loads(pickle.dumps(gw.Graph(upper)))
     assert (graph.to_scipy() != upper + upper.T).nnz == 0
