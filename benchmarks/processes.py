@@ -14,7 +14,7 @@ import pandas as pd
 
 import gwsolve as gw
 from benchmarks.harness import Row, best, cloud, faster, number, peak_vectors
-from gwsolve.stress.baseline import baseline_predictions
+from gwsolve.stress.predictions.baseline import baseline_predictions
 
 _TINY = """
 import gwsolve as gw

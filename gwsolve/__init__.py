@@ -29,7 +29,7 @@ from gwsolve.solvers.conic import ConicForm
 
 if TYPE_CHECKING:
     from gwsolve.estimators import DROClassifier, DRORegressor, worst_case_scorer, worst_group_score
-    from gwsolve.stress import stress_test
+    from gwsolve.stress import audit, stress_test
     from gwsolve.tables import encode_features
 
 __version__ = "0.1.0"
@@ -57,6 +57,7 @@ __all__ = [
     "Solution",
     "TotalVariation",
     "Wasserstein",
+    "audit",
     "dirichlet_energy",
     "encode_features",
     "geodesic",
@@ -82,6 +83,7 @@ _LAZY_NAMES = {
     "worst_case_scorer": "estimators",
     "worst_group_score": "estimators",
     "encode_features": "tables",
+    "audit": "stress",
     "stress_test": "stress",
 }
 

@@ -60,7 +60,10 @@ def listed_columns(table: "Table", lists: list[str]) -> list[str]:
 
 
 def feature_frame(
-    table: "Table", options: argparse.Namespace, outcomes: Collection[str]
+    table: "Table",
+    options: argparse.Namespace,
+    outcomes: Collection[str],
+    may_be_empty: bool = False,
 ) -> "pd.DataFrame":
     """The feature columns. ``outcomes``, such as the loss, are never among them."""
     from gwsolve.tables.screening import unusable_columns
@@ -83,7 +86,7 @@ def feature_frame(
             rare, usual = next(iter(merged.items()))
             more = f", and {len(merged) - 1:,} more likewise" if len(merged) > 1 else ""
             say(f"In {name!r}, reading {rare!r} as {usual!r}{more}. --keep-case keeps them apart.")
-    if len(unusable) == len(names):
+    if len(unusable) == len(names) and not may_be_empty:
         raise ValueError("no column is left to say which rows are alike; name some with --features")
     return frame.drop(columns=list(unusable))
 

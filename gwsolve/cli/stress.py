@@ -1,28 +1,19 @@
 """``gwsolve stress``: where a model fails, as a summary and one HTML page."""
 
 import argparse
+import math
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from gwsolve.arguments.arrays import Floats
-from gwsolve.cli.inputs import (
-    add_table_options,
-    feature_frame,
-    listed_columns,
-    load_table,
-    print_json,
-)
+from gwsolve.cli.inputs import add_table_options, load_table, print_json
 from gwsolve.cli.progress import say, stage
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from gwsolve.stress import StressTest
 
-    from gwsolve.tables import Table
-
-_MAX_CLASSES = 100
+_FAILED = 1
+_METRICS = "error, fnr, fpr, log_loss, brier, auc, absolute, squared, relative or bias"
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
@@ -33,115 +24,71 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         epilog="example: gwsolve stress scores.csv --target price --prediction guess -o out.html",
     )
     add_table_options(parser)
-    source = parser.add_mutually_exclusive_group(required=True)
+    loss = parser.add_argument_group("the loss")
+    source = loss.add_mutually_exclusive_group(required=True)
     source.add_argument("--loss", metavar="COL", help="the column of losses")
-    source.add_argument("--target", metavar="COL", help="alone, cross-validates a baseline model")
-    parser.add_argument("--prediction", metavar="COL", help="values, labels, or probabilities")
+    source.add_argument("--target", metavar="COL", help="alone, cross-validates a model of its own")
+    several: dict[str, Any] = {"metavar": "A,B", "action": "append", "default": []}
+    loss.add_argument("--prediction", help="values, labels, or a probability a class", **several)
+    loss.add_argument("--baseline", help="a second model's predictions, to compare with", **several)
+    loss.add_argument("--metric", metavar="NAME", help=_METRICS)
+    loss.add_argument(
+        "--positive", metavar="LABEL", help="the class of a probability, or of a rate"
+    )
+    shift = parser.add_argument_group("the shift")
+    shift.add_argument("--weight", metavar="COL", help="a column of sample weights")
+    shift.add_argument("--hold", help="columns whose shares must not change", **several)
+    shift.add_argument("--group", help="columns whose groups each get a figure", **several)
+    shift.add_argument("--text", metavar="COL", help="a column of texts, searched by their words")
+    shift.add_argument("--embeddings", metavar="FILE.npy", help="an array with a vector a row")
+    parser.add_argument(
+        "--fail-above", metavar="X", type=float, help="exit 1 if the headline passes X"
+    )
     parser.add_argument("-o", "--output", metavar="OUT", help="default: FILE's name + .stress.html")
     parser.add_argument("--json", action="store_true", help="print JSON; the page then needs -o")
     return parser
 
 
-def run(options: argparse.Namespace) -> None:
-    from gwsolve.stress import stress_test
+def run(options: argparse.Namespace) -> int | None:
+    from gwsolve.cli.stressing import stress_table
     from gwsolve.tables.writer import replacing
 
-    if options.prediction and not options.target:
-        raise ValueError("--prediction goes with --target, not with --loss")
+    for name in ("prediction", "baseline", "metric", "positive"):
+        if getattr(options, name) and not options.target:
+            raise ValueError(f"--{name} goes with --target, not with --loss")
+    if options.fail_above is not None and math.isnan(options.fail_above):
+        raise ValueError("--fail-above must be a number")
     name = Path(options.file).name
     output = options.output or (None if options.json else f"{name}.stress.html")
+    if (
+        output
+        and options.embeddings
+        and Path(output).resolve() == Path(options.embeddings).resolve()
+    ):
+        raise ValueError(f"-o would replace the input {options.embeddings}; choose another name")
     with replacing(output) if output else nullcontext() as scratch:
-        table = load_table(options)
-        outcomes = [
-            table.find(given)
-            for given in (options.loss, options.target, options.prediction)
-            if given
-        ]
-        if len(set(outcomes)) < len(outcomes):
-            raise ValueError("--target and --prediction name the same column")
-        losses = table.numbers(outcomes[0]) if options.loss else None
-        frame = feature_frame(table, options, outcomes)
-        losses, loss_name = (
-            (losses, outcomes[0])
-            if losses is not None
-            else _losses(table, options, frame, *outcomes)
-        )
-        with stage(f"Looking for regions and shifts in {len(frame):,} rows"):
-            result = stress_test(losses, frame, loss_name=loss_name)
+        result = stress_table(load_table(options), options)
         if scratch:
             with stage("Drawing the page"):
                 scratch.write_text(result.to_html(title=f"Stress test of {name}"), encoding="utf-8")
-    print_json(result.to_dict()) if options.json else say(repr(result))
+    if options.json:
+        print_json(result.to_dict())
+    for line in result.notes if options.json else [repr(result)]:
+        say(line)
     if output:
         say(f"Wrote {output}")
+    return None if options.fail_above is None else _gate(result, options.fail_above)
 
 
-def _losses(
-    table: "Table",
-    options: argparse.Namespace,
-    frame: "pd.DataFrame",
-    target: str,
-    prediction: str | None = None,
-) -> tuple[Floats, str]:
-    import pandas as pd
-
-    from gwsolve.stress.baseline import FOLDS, baseline_predictions
-
-    is_labelled = target in listed_columns(table, options.categorical)
-    actual = table.complete(target, is_labelled)
-    is_numeric = pd.api.types.is_numeric_dtype(actual)
-    is_classes = not is_numeric or actual.nunique() <= 2
-    if prediction and (is_classes or _are_labels(actual, table.complete(prediction))):
-        return _class_losses(actual, table.complete(prediction, is_labelled), prediction)
-    if prediction:
-        return np.abs(table.numbers(prediction) - table.numbers(target)), "absolute error"
-    if not 1 < actual.nunique() <= (_MAX_CLASSES if is_classes else np.inf):
-        raise ValueError(
-            f"{target!r} has {actual.nunique():,} classes; a baseline takes 2 to {_MAX_CLASSES}"
-        )
-    y = pd.factorize(actual)[0] if is_classes else table.numbers(target)
-    kind = "classes" if is_classes else "a number (for classes, add it to --categorical)"
-    say(f"Predicting {target!r} as {kind}, by gradient boosting in {FOLDS} folds.")
-    with stage("Cross-validating the baseline model"):
-        predicted = baseline_predictions(frame, y, is_classes)
-    return (
-        (1.0 * (predicted != y), "error rate")
-        if is_classes
-        else (np.abs(predicted - y), "absolute error")
-    )
-
-
-def _are_labels(actual: "pd.Series", predicted: "pd.Series") -> bool:
-    """Numbers are classes where the predictions only ever repeat a few of the target's values."""
-    return bool(
-        actual.nunique() <= min(20, len(actual) / 4) and predicted.isin(actual.unique()).all()
-    )
-
-
-def _class_losses(actual: "pd.Series", predicted: "pd.Series", name: str) -> tuple[Floats, str]:
-    import pandas as pd
-
-    is_numeric = [pd.api.types.is_numeric_dtype(column) for column in (actual, predicted)]
-    truth, guess = (
-        (c.astype(float) if all(is_numeric) else c.astype(str).str.casefold()).to_numpy()
-        for c in (actual, predicted)
-    )
-    known = np.isin(guess, np.unique(truth))
-    if (
-        is_numeric[1]
-        and not known.all()
-        and actual.nunique() == 2
-        and predicted.between(0, 1).all()
+def _gate(result: "StressTest", limit: float) -> int | None:
+    size = abs if result.kind == "bias" else float
+    if (headline := size(result.risk())) > limit:
+        say(f"Failed: the headline, {headline:.4g}, is above {limit:g}.")
+        return _FAILED
+    if result.verdict == "too few rows" and not all(
+        size(end) <= limit for end in result.interval()
     ):
-        chance, labels = predicted.to_numpy(float), sorted(actual.unique())
-        errors = [(chance - (actual == label).to_numpy(float)) ** 2 for label in labels]
-        # Of numbers the larger is the positive class; of words, the one that the column favours.
-        positive = 1 if is_numeric[0] else int(np.argmin([error.mean() for error in errors]))
-        say(f"Reading {name!r} as the probability of '{labels[positive]}'.")
-        return errors[positive], "Brier score"
-    if known.mean() < 0.9:
-        odd = predicted.iloc[int(np.argmin(known))]
-        raise ValueError(
-            f"{name!r} has '{odd}', which is neither one of the target's labels nor a probability"
-        )
-    return 1.0 * (truth != guess), "error rate"
+        say(f"Failed: there are too few rows to show that the headline is below {limit:g}.")
+        return _FAILED
+    say(f"Passed: the headline, {headline:.4g}, is not above {limit:g}.")
+    return None

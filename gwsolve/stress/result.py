@@ -1,116 +1,90 @@
-"""What a stress test found."""
+"""The result of a stress test."""
 
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from gwsolve.arguments.arrays import Floats
-from gwsolve.curves import RiskCurve
-from gwsolve.stress.regions import Region
-
-#: The shift that the weights and the summary speak of.
-REPORTED_ESS = 0.5
-
-
-def figure(value: float) -> str:
-    """Three significant digits, or a whole number with separators."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+from gwsolve.stress.findings import Findings
+from gwsolve.stress.report.wording import Wording
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StressTest:
-    """The result of `stress_test`.
+class StressTest(Findings):
+    """The result of `stress_test` and `audit`. The headline is ``risk()``, with ``interval()``.
 
     Attributes
     ----------
     regions
         Worst first. Empty where no part of the data is reliably worse than the rest.
     curves
-        A `RiskCurve` for each of ``"geometric"``, ``"shuffled"``, ``"kl"`` and ``"cvar"``.
+        A `RiskCurve` for each kind of shift. ``"features"`` is the headline's, ``"geometric"``
+        moves weight only between similar rows, and ``"groups"`` only between groups; these are
+        measured on held-out losses. ``"kl"`` and ``"cvar"`` are ceilings that may pick single rows.
     weights, rows
-        The geometric worst case at half the effective sample size, and the positions of its rows:
-        all of them, or a sample of a large table.
+        The headline's shift at half the effective sample size, and the positions of the rows
+        that count. Where no rise is confirmed, the weights are the rows' own.
+    changes
+        The shares of the rows, before and after that shift, for the columns that move most.
+    groups
+        A data frame with each group's ``count``, ``share`` and ``mean_loss``, and that mean's
+        95% interval from ``low`` to ``high``, worst first; or ``None``.
+    losses, frame
+        The losses and the table, for all rows.
+    notes
+        What was assumed or left out on the way.
     """
-
-    regions: list[Region]
-    curves: dict[str, RiskCurve]
-    weights: Floats
-    rows: np.ndarray
-    losses: Floats
-    frame: pd.DataFrame
-    loss_name: str
-
-    @property
-    def mean_loss(self) -> float:
-        return float(self.losses.mean())
-
-    def risk(self, curve: str = "geometric", ess: float = REPORTED_ESS) -> float:
-        """Read off a curve. Beyond its end, the last value."""
-        points = self.curves[curve]
-        falling = np.minimum.accumulate(points.ess)
-        return float(np.interp(np.sqrt(1 / ess - 1), np.sqrt(np.abs(1 / falling - 1)), points.risk))
 
     @property
     def finding(self) -> str:
         """The result in one sentence."""
-        overall = figure(self.mean_loss)
-        if not self.regions:
-            return (
-                "No part of the data is reliably worse than the rest; "
-                f"the mean {self.loss_name} is {overall}."
-            )
-        worst = self.regions[0]
-        return (
-            f"Where {worst.description} ({worst.share:.1%} of rows), the mean {self.loss_name} "
-            f"is {figure(worst.mean_loss)}, against {overall} overall."
-        )
+        return Wording(self).finding
 
     @property
     def outlook(self) -> str:
-        return (
-            f"A shift between similar rows that leaves {REPORTED_ESS:.0%} of the effective sample "
-            f"size could raise the mean from {figure(self.mean_loss)} to {figure(self.risk())}; "
-            f"with the losses shuffled it reaches {figure(self.risk('shuffled'))}."
-        )
+        """How sure that is, and what shift it speaks of."""
+        return Wording(self).outlook
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, ready for JSON. The masks are left out."""
-        fields = ("description", "share", "mean_loss", "shifted_share")
-        return {
+        """Plain values, ready for JSON. The masks and the weights are left out."""
+        fields = ("description", "share", "mean_loss", "shifted_share", "cause")
+        lists = ("interval", "columns", "typical_rows", "words")
+        summary = {
             "finding": self.finding,
+            "verdict": self.verdict,
             "n_samples": self.losses.size,
             "loss_name": self.loss_name,
             "mean_loss": self.mean_loss,
             "risk": self.risk(),
+            "interval": list(self.interval()),
             "regions": [
                 {name: getattr(region, name) for name in fields}
-                | {"interval": list(region.interval), "columns": list(region.columns)}
+                | {name: list(getattr(region, name)) for name in lists}
                 for region in self.regions
             ],
+            "changes": [change._asdict() for change in self.changes],
             "curves": {
                 name: {"ess": curve.ess.tolist(), "risk": curve.risk.tolist()}
                 for name, curve in self.curves.items()
             },
+            "notes": list(self.notes),
         }
+        if self.means:
+            summary["baseline_loss"], summary["model_loss"] = self.means
+        if self.groups is not None:
+            named = self.groups.assign(group=self.groups["group"].map(Wording.group))
+            summary["groups"] = named.to_dict("records")
+        return summary
 
     def plot(self) -> Any:
-        """A Matplotlib figure with the curves and the map."""
-        import matplotlib.pyplot as plt
+        """A Matplotlib figure of the headline's curve, and of what its shift changes."""
+        from gwsolve.stress.report.plots import summary_figure
 
-        from gwsolve.stress import plots
-
-        both, (left, right) = plt.subplots(1, 2, figsize=(11, 4), layout="constrained")
-        plots.draw_curves(self, left)
-        plots.draw_map(self, right)
-        return both
+        return summary_figure(self)
 
     def to_html(self, path: str | Path | None = None, *, title: str = "Stress test") -> str:
         """One self-contained page, which is also written to ``path`` if that is given."""
-        from gwsolve.stress.page import render
+        from gwsolve.stress.report.page import render
         from gwsolve.tables.writer import replacing
 
         page = render(self, title)
@@ -125,11 +99,4 @@ class StressTest:
         )
 
     def __repr__(self) -> str:
-        lines = [self.finding, self.outlook]
-        for number, region in enumerate(self.regions, 1):
-            low, high = map(figure, region.interval)
-            lines.append(
-                f"  {number}. {region.description}: {region.share:.1%} of rows, "
-                f"mean {figure(region.mean_loss)} ({low} to {high})"
-            )
-        return "\n".join(lines)
+        return Wording(self).summary

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
 import gwsolve as gw
-from gwsolve.stress.regions import capped
+from gwsolve.expected import capped
 from validation.datasets import from_files
 from validation.planting import noise, overlap, two_conditions, with_irrelevant_columns
 from validation.report import Report, run_alone

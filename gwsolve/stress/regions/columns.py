@@ -1,4 +1,4 @@
-"""Columns cut into bins, and sets of bins put into words."""
+"""Columns cut into bins, and sets of bins turned into conditions."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,10 +8,15 @@ import numpy as np
 import pandas as pd
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.stress.regions.conditions import Levels, Range
 from gwsolve.tables.features import level_codes, ordered_values
 
-_BINS, _LEVELS = 200, 60
+_BINS, _QUANTILE_ROWS = 200, 200_000
+#: Dates that span more than a month are cut at midnight.
 _DAY = 86_400
+_MONTH = 30 * _DAY
+#: A level with fewer rows could not be both found on some and confirmed on others.
+_ROWS_A_LEVEL = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +25,6 @@ class OrderedColumn:
 
     name: str
     codes: np.ndarray
-    values: Floats
     edges: Floats
     is_date: bool
 
@@ -28,25 +32,17 @@ class OrderedColumn:
     def n_bins(self) -> int:
         return self.edges.size + 2
 
-    def describe(self, allowed: np.ndarray) -> str:
-        bins, has_gaps = np.flatnonzero(allowed[:-1]), bool(np.isnan(self.values).any())
-        if not bins.size:
-            return f"{self.name} is missing"
-        parts = [f"{self.name} > {self.show(self.edges[bins[0] - 1])}"] if bins[0] else []
-        if bins[-1] < self.edges.size:
-            parts.append(f"{self.name} <= {self.show(self.edges[bins[-1]])}")
-        text = " and ".join(parts) or f"{self.name} is not missing"
-        return f"({text} or {self.name} is missing)" if allowed[-1] and has_gaps else text
-
-    def show(self, value: float) -> str:
-        if self.is_date:
-            return repr(str(pd.Timestamp(round(value), unit="s")).removesuffix(" 00:00:00"))
-        return repr(float(value)).removesuffix(".0")
+    def condition(self, allowed: np.ndarray) -> Range:
+        """For adjacent bins, and perhaps the gaps."""
+        bins, ends = np.flatnonzero(allowed[:-1]), [-np.inf, *self.edges.tolist(), np.inf]
+        low, high = (ends[bins[0]], ends[bins[-1] + 1]) if bins.size else (np.inf, np.inf)
+        has_gaps = bool(allowed[-1] and (self.codes == self.n_bins - 1).any())
+        return Range(self.name, low, high, has_gaps, self.is_date)
 
 
 @dataclass(frozen=True, eq=False)
 class LabelColumn:
-    """One bin for each frequent level, and a last one for the rest."""
+    """A bin for each level, commonest first, and a last one for those of a row or two."""
 
     name: str
     codes: np.ndarray
@@ -56,16 +52,11 @@ class LabelColumn:
     def n_bins(self) -> int:
         return len(self.levels) + 1
 
-    def describe(self, allowed: np.ndarray) -> str:
+    def condition(self, allowed: np.ndarray) -> Levels:
         has_rest = bool((self.codes == len(self.levels)).any())
         is_negated = bool(allowed[-1] if has_rest else 2 * allowed[:-1].sum() > len(self.levels))
-        named = [self.levels[code] for code in np.flatnonzero(allowed[:-1] != is_negated)]
-        shown = sorted("missing" if pd.isna(level) else _literal(level) for level in named)
-        if shown == ["missing"]:
-            return f"{self.name} is {'not ' * is_negated}missing"
-        if len(shown) == 1:
-            return f"{self.name} {'!=' if is_negated else '=='} {shown[0]}"
-        return f"{self.name} {'not ' * is_negated}in [{', '.join(shown)}]"
+        named = np.flatnonzero(allowed[:-1] != is_negated)
+        return Levels(self.name, tuple(_plain(self.levels[code]) for code in named), is_negated)
 
 
 Column = OrderedColumn | LabelColumn
@@ -74,21 +65,27 @@ Column = OrderedColumn | LabelColumn
 def binned(column: pd.Series) -> Column:
     name, values = str(column.name), ordered_values(column)
     if values is None:
-        codes, levels = level_codes(column, _LEVELS)
-        return LabelColumn(name, codes.astype(np.uint8), levels)
+        codes, levels = level_codes(column, len(column))
+        count = int(np.count_nonzero(np.bincount(codes) >= _ROWS_A_LEVEL))
+        codes = np.minimum(codes, count).astype(np.min_scalar_type(count))
+        return LabelColumn(name, codes, levels[:count])
     is_date = pd.api.types.infer_dtype(column, skipna=True) in ("date", "datetime", "datetime64")
     edges = _round_edges(values[~np.isnan(values)], is_date)
     codes = np.where(np.isnan(values), edges.size + 1, np.searchsorted(edges, values))
-    return OrderedColumn(name, codes.astype(np.uint8), values, edges, is_date)
+    return OrderedColumn(name, codes.astype(np.uint8), edges, is_date)
+
+
+def _plain(level: Any) -> Any:
+    return None if pd.isna(level) else level.item() if isinstance(level, np.generic) else level
 
 
 def _round_edges(values: Floats, is_date: bool) -> Floats:
     """Cuts at quantiles, each moved to the roundest number before the next value up."""
-    sample = np.sort(values[:: 1 + values.size // 200_000])
+    sample = np.sort(values[:: 1 + values.size // _QUANTILE_ROWS])
     distinct = np.unique(sample)
     if distinct.size > _BINS:
         distinct = np.unique(sample[np.linspace(0, sample.size - 1, _BINS).astype(int)])
-    unit = _DAY if is_date and np.ptp(distinct) > 30 * _DAY else 1
+    unit = _DAY if is_date and distinct.size and np.ptp(distinct) > _MONTH else 1
     edges = [_roundest(low / unit, high / unit) for low, high in pairwise(distinct)]
     return np.unique(np.round(np.array(edges) * unit) if is_date else edges)
 
@@ -101,7 +98,3 @@ def _roundest(low: float, high: float) -> float:
             if low <= guess < high:
                 return guess + 0.0
     return float(low)
-
-
-def _literal(level: Any) -> str:
-    return repr(level.item() if isinstance(level, np.generic) else level)

@@ -1,0 +1,148 @@
+"""Cross-fitted regression on a table: boosted trees, blended with a linear model.
+
+One trial on a fifth of the rows chooses the trees' size, their number and the blend. Choosing
+them on every fold's own losses would let noise inflate what is measured there.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import nnls
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.expected.coding import CodedTable, most_related
+from gwsolve.expected.folds import Folds
+
+#: By the number of leaves. Small trees suit a few simple effects, and large ones many
+#: interactions. A small tree can overfit little, so it takes longer steps.
+_SMALL, _LARGE = 6, 48
+_LEARNING_RATES = {_SMALL: 0.2, _LARGE: 0.1}
+#: The trial doubles the trees while the best number is among the last quarter.
+_TREES = (32, 64, 128, 256)
+#: A trial on few rows can miss a real effect, so some trees are always grown.
+_FEWEST_TREES = 10
+#: More rows than this barely improve a fit.
+_MOST_ROWS = 200_000
+#: The linear model expects to explain about one part in this many of the losses' variance.
+_NOISE_TO_SIGNAL = 20.0
+#: Shrunk models need stretching, but a nearly constant one could be stretched without limit.
+_LARGEST_SHARE = 3.0
+
+
+class Recipe(NamedTuple):
+    leaves: int
+    trees: int
+    tree_share: float
+    linear_share: float
+
+
+#: For a yes-or-no question, where finding most of an effect is enough.
+QUICK = Recipe(leaves=_SMALL, trees=20, tree_share=1.0, linear_share=0.0)
+
+
+def boosted(
+    values: Floats, weights: Floats, table: CodedTable, folds: Folds, recipe: Recipe | None = None
+) -> Floats:
+    """Each row's prediction from the other folds. Without a ``recipe``, ``values`` have mean 0."""
+    predictions = np.zeros(values.size)
+    if not table.columns.size:
+        return predictions
+    if recipe is None:
+        recipe = _trial(Split.of(values, weights, table, folds, folds.labels < folds.count / 5))
+    for fold in range(folds.count):
+        split = Split.of(values, weights, table, folds, folds.labels == fold)
+        trees = split.grow(split.booster(recipe.leaves), recipe.trees)
+        predictions[split.test] = recipe.tree_share * trees.predict(split.narrow[split.test])
+        if recipe.linear_share:
+            predictions[split.test] += recipe.linear_share * split.linear()
+    return predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Training and test rows, with every column (``wide``) and the trees' own (``narrow``)."""
+
+    values: Floats
+    weights: Floats
+    train: np.ndarray
+    test: np.ndarray
+    wide: Any
+    narrow: np.ndarray
+    seed: int
+
+    @classmethod
+    def of(
+        cls, values: Floats, weights: Floats, table: CodedTable, folds: Folds, is_test: np.ndarray
+    ) -> "Split":
+        train, wide = np.flatnonzero(~is_test), table.matrix(values, weights, folds, ~is_test)
+        if train.size > _MOST_ROWS:
+            train = np.random.default_rng(folds.seed).choice(train, _MOST_ROWS, replace=False)
+        narrow = wide[:, most_related(wide, values, weights * ~is_test)]
+        narrow = narrow.astype(np.float32).toarray() if sparse.issparse(narrow) else narrow
+        return cls(values, weights, train, np.flatnonzero(is_test), wide, narrow, folds.seed)
+
+    @property
+    def sample_weight(self) -> Floats | None:
+        weights = self.weights[self.train]
+        return weights / weights.mean() if np.ptp(weights) else None
+
+    def booster(self, leaves: int) -> Any:
+        return HistGradientBoostingRegressor(
+            learning_rate=_LEARNING_RATES[leaves],
+            max_leaf_nodes=leaves,
+            min_samples_leaf=int(np.clip(np.sqrt(self.train.size) / 8, 5, 50)),
+            max_features=0.5 if self.narrow.shape[1] > 2 else 1.0,
+            early_stopping=False,
+            warm_start=True,
+            random_state=self.seed + int(self.test[0]) % 1000,
+        )
+
+    def grow(self, booster: Any, trees: int) -> Any:
+        booster.set_params(max_iter=trees)
+        return booster.fit(self.narrow[self.train], self.values[self.train], self.sample_weight)
+
+    def linear(self) -> Floats:
+        known = self.wide[self.train].astype(np.float64)
+        energy = float((known * known).sum()) / self.train.size or 1.0
+        model = Ridge(_NOISE_TO_SIGNAL * energy).fit(
+            known, self.values[self.train], self.sample_weight
+        )
+        return np.asarray(model.predict(self.wide[self.test]), np.float64)
+
+    def scaled(self, values: Floats) -> Floats:
+        """Values on the test rows, such that their squared length is their weighted variance."""
+        weights = self.weights[self.test] / self.weights[self.test].sum()
+        return (values - weights @ values) * np.sqrt(weights)
+
+
+class _Candidate(NamedTuple):
+    error: float
+    leaves: int
+    trees: int
+    predictions: Floats
+
+
+def _trial(split: Split) -> Recipe:
+    target = split.scaled(split.values[split.test])
+    best = min((_best_stage(split, leaves, target) for leaves in (_SMALL, _LARGE)), key=lambda c: c.error)
+    members = np.column_stack([best.predictions, split.scaled(split.linear())])
+    # The trial is noisy, so its blend goes only half of the way from the trees alone.
+    trees, linear = np.minimum(nnls(members, target)[0], _LARGEST_SHARE)
+    return Recipe(best.leaves, best.trees, (1 + trees) / 2, linear / 2)
+
+
+def _best_stage(split: Split, leaves: int, target: Floats) -> _Candidate:
+    booster, best = split.booster(leaves), _Candidate(np.inf, leaves, 0, target)
+    for trees in _TREES:
+        stages = split.grow(booster, trees).staged_predict(split.narrow[split.test])
+        for count, predictions in enumerate(map(split.scaled, stages), 1):
+            error = float(np.sum((predictions - target) ** 2))
+            if count >= _FEWEST_TREES and error < best.error:
+                best = _Candidate(error, leaves, count, predictions)
+        if best.trees <= 0.75 * trees:
+            break
+    return best

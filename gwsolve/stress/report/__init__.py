@@ -1,0 +1,1 @@
+"""A stress test's findings in words, in pictures and as a page."""
