@@ -128,7 +128,10 @@ class _Candidate(NamedTuple):
 
 def _trial(split: Split) -> Recipe:
     target = split.scaled(split.values[split.test])
-    best = min((_best_stage(split, leaves, target) for leaves in (_SMALL, _LARGE)), key=lambda c: c.error)
+    small, large = (_best_stage(split, leaves, target) for leaves in (_SMALL, _LARGE))
+    # Large trees do more harm where they are wrong, so they must win by a standard error.
+    gains = (small.predictions - target) ** 2 - (large.predictions - target) ** 2
+    best = large if gains.sum() > gains.std() * np.sqrt(gains.size) else small
     members = np.column_stack([best.predictions, split.scaled(split.linear())])
     # The trial is noisy, so its blend goes only half of the way from the trees alone.
     trees, linear = np.minimum(nnls(members, target)[0], _LARGEST_SHARE)

@@ -1,6 +1,7 @@
 """What the steps of one stress test share, each part worked out once."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from gwsolve.stress.regions.hierarchy import by_shared_neighbours, clusters
 from gwsolve.stress.regions.on_graphs import Scan, graph_regions
 from gwsolve.stress.regions.on_tables import held_out_rows, table_regions
 from gwsolve.stress.regions.region import Found
-from gwsolve.stress.regions.space import NearestRows, Space
+from gwsolve.stress.regions.space import Space
 from gwsolve.stress.regions.texts import Vocabulary
 from gwsolve.stress.rows import Rows
 
@@ -104,14 +105,13 @@ class Study:
 
     def regions(self, sign: int, is_signed: bool, count: int) -> list[Found]:
         """Up to ``count`` confirmed regions where ``sign`` times the loss is high."""
-        evidence, found = Evidence.of(sign * self.losses, self.base, is_signed), []
-        boxes = table_regions(evidence, self.columns, self.is_held_out, self.rng)
-        found += [box for _, box in zip(range(count), boxes, strict=False)]
-        if (space := self.space) and self.scan:
-            topics = graph_regions(
-                evidence, self.scan, self.folds, lambda mask: NearestRows(space, mask), self.rng
-            )
-            found += [self._worded(part) for _, part in zip(range(count), topics, strict=False)]
+        evidence = Evidence.of(sign * self.losses, self.base, is_signed)
+        found = list(
+            islice(table_regions(evidence, self.columns, self.is_held_out, self.rng), count)
+        )
+        if count and self.space and self.scan:
+            parts = graph_regions(evidence, self.scan, self.folds, self.space, count, self.rng)
+            found += map(self._worded, parts)
         return found
 
     def _worded(self, part: Found) -> Found:

@@ -1,1 +1,1 @@
-"""The stress test, on planted regions and on noise."""
+"""The stress test: its headline against the truth and against noise, and its regions."""

@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.stress.regions.conditions import Levels, Range
+from gwsolve.stress.regions.conditions import Holding, Levels, Range
 from gwsolve.tables.features import level_codes, ordered_values
 
 _BINS, _QUANTILE_ROWS = 200, 200_000
-#: Dates that span more than a month are cut at midnight.
-_DAY = 86_400
-_MONTH = 30 * _DAY
+#: Times are cut at a round number of days or hours, if they span enough of them.
+_TIME_UNITS, _UNITS_A_SPAN = (86_400, 3600), 10
+_HOLDINGS: dict[str, Holding] = {
+    "date": "dates",
+    "datetime": "dates",
+    "datetime64": "dates",
+    "timedelta64": "durations",
+}
 #: A level with fewer rows could not be both found on some and confirmed on others.
 _ROWS_A_LEVEL = 3
 
@@ -26,7 +31,7 @@ class OrderedColumn:
     name: str
     codes: np.ndarray
     edges: Floats
-    is_date: bool
+    holding: Holding
 
     @property
     def n_bins(self) -> int:
@@ -37,7 +42,7 @@ class OrderedColumn:
         bins, ends = np.flatnonzero(allowed[:-1]), [-np.inf, *self.edges.tolist(), np.inf]
         low, high = (ends[bins[0]], ends[bins[-1] + 1]) if bins.size else (np.inf, np.inf)
         has_gaps = bool(allowed[-1] and (self.codes == self.n_bins - 1).any())
-        return Range(self.name, low, high, has_gaps, self.is_date)
+        return Range(self.name, low, high, has_gaps, self.holding)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,25 +74,26 @@ def binned(column: pd.Series) -> Column:
         count = int(np.count_nonzero(np.bincount(codes) >= _ROWS_A_LEVEL))
         codes = np.minimum(codes, count).astype(np.min_scalar_type(count))
         return LabelColumn(name, codes, levels[:count])
-    is_date = pd.api.types.infer_dtype(column, skipna=True) in ("date", "datetime", "datetime64")
-    edges = _round_edges(values[~np.isnan(values)], is_date)
+    holding = _HOLDINGS.get(pd.api.types.infer_dtype(column, skipna=True), "numbers")
+    edges = _round_edges(values[~np.isnan(values)], holding)
     codes = np.where(np.isnan(values), edges.size + 1, np.searchsorted(edges, values))
-    return OrderedColumn(name, codes.astype(np.uint8), edges, is_date)
+    return OrderedColumn(name, codes.astype(np.uint8), edges, holding)
 
 
 def _plain(level: Any) -> Any:
     return None if pd.isna(level) else level.item() if isinstance(level, np.generic) else level
 
 
-def _round_edges(values: Floats, is_date: bool) -> Floats:
+def _round_edges(values: Floats, holding: Holding) -> Floats:
     """Cuts at quantiles, each moved to the roundest number before the next value up."""
     sample = np.sort(values[:: 1 + values.size // _QUANTILE_ROWS])
     distinct = np.unique(sample)
     if distinct.size > _BINS:
         distinct = np.unique(sample[np.linspace(0, sample.size - 1, _BINS).astype(int)])
-    unit = _DAY if is_date and distinct.size and np.ptp(distinct) > _MONTH else 1
+    span = np.ptp(distinct) if distinct.size and holding != "numbers" else 0
+    unit = next((unit for unit in _TIME_UNITS if span > _UNITS_A_SPAN * unit), 1)
     edges = [_roundest(low / unit, high / unit) for low, high in pairwise(distinct)]
-    return np.unique(np.round(np.array(edges) * unit) if is_date else edges)
+    return np.unique(np.round(np.array(edges) * unit) if unit > 1 or holding == "dates" else edges)
 
 
 def _roundest(low: float, high: float) -> float:

@@ -1,7 +1,7 @@
 """One condition on one column: in pandas' words, in plain words, and applied to a table."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,24 @@ from gwsolve.tables.features import as_frame, ordered_values
 #: Plain words name this many levels, and count the others.
 _NAMED_LEVELS = 4
 
+#: A time of day is the duration since midnight.
+Holding = Literal["numbers", "dates", "durations"]
+
 
 @dataclass(frozen=True)
 class Range:
-    """``low < value ≤ high``, with dates in seconds. It is empty where ``low`` is infinite."""
+    """``low < value ≤ high``, with times in seconds. It is empty where ``low`` is infinite."""
 
     name: str
     low: float
     high: float
     has_gaps: bool
-    is_date: bool
+    holding: Holding
 
     def holds(self, column: pd.Series) -> np.ndarray:
         values = np.full(len(column), np.nan) if column.isna().all() else ordered_values(column)
         if values is None:
-            kind = "dates" if self.is_date else "numbers"
-            raise ValueError(f"column {self.name!r} must hold {kind}, as it did; convert it")
+            raise ValueError(f"column {self.name!r} must hold {self.holding}, as it did")
         return np.where(
             np.isnan(values), self.has_gaps, (self.low < values) & (values <= self.high)
         )
@@ -45,16 +47,19 @@ class Range:
     def in_words(self) -> str:
         if self.low == np.inf:
             return f"{self.name} is missing"
-        words = ("after", "no later than") if self.is_date else ("above", "at most")
+        words = ("after", "no later than") if self.holding == "dates" else ("above", "at most")
         ends = zip(words, (self.low, self.high), strict=True)
         text = " but ".join(f"{word} {self._plain(end)}" for word, end in ends if np.isfinite(end))
         return f"{self.name} is {text or 'not missing'}{' or missing' * self.has_gaps}"
 
     def _literal(self, value: float) -> str:
-        return repr(self._plain(value)) if self.is_date else repr(value).removesuffix(".0")
+        is_number = self.holding == "numbers"
+        return repr(value).removesuffix(".0") if is_number else repr(self._plain(value))
 
     def _plain(self, value: float) -> str:
-        if self.is_date:
+        if self.holding == "durations":
+            return str(pd.Timedelta(seconds=value)).removeprefix("0 days ")
+        if self.holding == "dates":
             return str(pd.Timestamp(round(value), unit="s")).removesuffix(" 00:00:00")
         # Years take no separator.
         return f"{value:,}".removesuffix(".0") if abs(value) >= 10_000 else self._literal(value)

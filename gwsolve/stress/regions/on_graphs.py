@@ -3,8 +3,10 @@
 A topic may have only some dozens of rows, too few to set any aside for a check.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,13 +16,16 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.expected import Folds
 from gwsolve.graph.averaging import Smoother
 from gwsolve.stress.regions.evidence import SIGNIFICANCE, Evidence
-from gwsolve.stress.regions.region import Found, Selector
+from gwsolve.stress.regions.region import Found
+from gwsolve.stress.regions.space import NearestRows, Space
 
 #: Shuffles come in batches. Noise is usually matched in the first, which ends the test.
 _BATCHES, _SHUFFLES = 6, 50
 _HOPS, _REDRAWS = 3, 2
 #: A redrawn region has at most this many times the rows.
 _GROWTH = 4
+#: A part with this share of its edges to an earlier, no worse one is that one's fringe.
+_TOUCHING, _FRINGES = 0.05, 4
 _TYPICAL_ROWS = 5
 
 
@@ -28,22 +33,48 @@ def graph_regions(
     evidence: Evidence,
     scan: "Scan",
     folds: Folds,
-    selector: Callable[[np.ndarray], Selector],
+    space: Space,
+    count: int,
     rng: np.random.Generator,
-) -> Iterator[Found]:
+) -> list[Found]:
     """Each is sought among the rows that the earlier ones leave. Stops at the first that fails."""
+    parts: list[_Part] = []
+    for new in islice(_confirmed(evidence, scan, folds, rng), count + _FRINGES):
+        for index, old in enumerate(parts):
+            joined = _Part(old.mask | new.mask, old.blind | new.blind)
+            touches = scan.step.smooth(1.0 * old.mask)[new.mask].mean() >= _TOUCHING
+            if touches and evidence.prefers_whole(old.mask, joined.mask):
+                parts[index] = joined
+                break
+        else:
+            parts.append(new)
+        if len(parts) >= count:
+            break
+    return [
+        Found(mask, blind, blind, NearestRows(space, mask), typical_rows=scan.central(mask))
+        for mask, blind in parts[:count]
+    ]
+
+
+class _Part(NamedTuple):
+    """In ``blind``, each fold's rows were placed by a search that could not see their losses."""
+
+    mask: np.ndarray
+    blind: np.ndarray
+
+
+def _confirmed(
+    evidence: Evidence, scan: "Scan", folds: Folds, rng: np.random.Generator
+) -> Iterator[_Part]:
     while evidence.can_search and scan.is_significant(evidence, rng):
-        nearby = scan.around_best(evidence)
-        mask = nearby.region(evidence)
-        # Each fold's rows are placed by a search that cannot see their losses.
-        is_open, blind = evidence.weights > 0, np.zeros(mask.size, bool)
+        nearby, is_open = scan.around_best(evidence), evidence.weights > 0
+        mask, blind = nearby.region(evidence, is_open), np.zeros(is_open.size, bool)
         for fold in range(folds.count):
             is_hidden = folds.labels == fold
             blind |= is_hidden & nearby.region(evidence.only(~is_hidden), is_open)
-        if evidence.mean_of(blind) < evidence.least_mean or np.count_nonzero(blind) < 3:
+        if min(mask.sum(), blind.sum()) < 3 or evidence.mean_of(blind) < evidence.least_mean:
             return
-        central = np.argsort(-scan.reach(1.0 * mask) * mask, kind="stable")[:_TYPICAL_ROWS]
-        yield Found(mask, blind, blind, selector(mask), typical_rows=tuple(central.tolist()))
+        yield _Part(mask, blind)
         evidence = evidence.only(~mask)
 
 
@@ -88,14 +119,18 @@ class Scan:
         best = self.clusters[[int(np.argmax(self.scores(evidence)))]].toarray()[0]
         return replace(self, clusters=self.clusters[self.clusters @ best > 0])
 
-    def region(self, evidence: Evidence, is_open: np.ndarray | None = None) -> np.ndarray:
+    def region(self, evidence: Evidence, is_open: np.ndarray) -> np.ndarray:
         """Start from each row's chance of being in the true cluster, and redraw the border."""
-        is_open = evidence.weights > 0 if is_open is None else is_open
         mask = softmax(self.scores(evidence)) @ self.clusters
         for _ in range(_REDRAWS):
             mask = self._redrawn(mask, evidence, is_open)
         whole = self._redrawn(mask, evidence.unlimited(), is_open)
         return whole if whole.sum() > mask.sum() and evidence.prefers_whole(mask, whole) else mask
+
+    def central(self, mask: np.ndarray) -> tuple[int, ...]:
+        rows = np.flatnonzero(mask)
+        ranked = rows[np.argsort(-self.reach(1.0 * mask)[rows], kind="stable")]
+        return tuple(ranked[:_TYPICAL_ROWS].tolist())
 
     def reach(self, source: Floats) -> Floats:
         total = np.zeros(source.size)

@@ -3,6 +3,8 @@
 import io
 import textwrap
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -29,10 +31,16 @@ _STYLE: list[Any] = [
 _STRONGEST = 0.2
 
 
-def curve_svg(findings: Findings) -> str:
-    text = io.StringIO()
+@contextmanager
+def _own_style() -> Iterator[None]:
     with style.context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
+        yield
+
+
+def curve_svg(findings: Findings) -> str:
+    text = io.StringIO()
+    with _own_style():
         picture = Figure(figsize=(5.2, 3.5), layout="constrained")
         _draw_curve(findings, picture.subplots())
         metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
@@ -43,7 +51,7 @@ def curve_svg(findings: Findings) -> str:
 def summary_figure(findings: Findings) -> Figure:
     import matplotlib.pyplot as plt
 
-    with style.context(_STYLE):
+    with _own_style():
         both, (left, right) = plt.subplots(1, 2, figsize=(11, 4), layout="constrained")
         _draw_curve(findings, left)
         _draw_changes(findings, right)
