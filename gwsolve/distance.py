@@ -18,6 +18,8 @@ from gwsolve.solvers.geometric.geodesics import Transport
 
 #: Component masses closer than this are equal but for rounding, in single precision too.
 _SAME_MASS = 1e-7
+#: A looser ``tol`` saves no sweeps, and would let the stopping tests pass on nothing.
+_LOOSEST = 0.1
 
 
 def geometric_distance(a: Any, b: Any, graph: Any, *, tol: float = 1e-3) -> float:
@@ -81,7 +83,7 @@ def dirichlet_energy(weights: Any, graph: Any, base_weights: Any = None) -> floa
     layout = graph.layout
     # Each edge rises from one end only, so the Hamiltonian counts it once, halved.
     ratio, ones = (mass / base)[layout.order], np.ones(layout.size)
-    _, _, (_, energy, _) = Passes(layout).hamiltonian(ratio, ones)
+    energy = Passes(layout).hamiltonian(ratio, ones).energy
     return 4 * energy / (layout.mean_degree * layout.size) if graph.n_edges else 0.0
 
 
@@ -93,4 +95,4 @@ def _transport(a: Any, b: Any, graph: Any, tol: float) -> Transport | None:
     source, target = source[layout.order], target[layout.order]
     if np.abs(layout.component_sums(source - target)).max() > _SAME_MASS:
         return None
-    return Transport(Passes(layout), source, layout.rescaled(target, source), min(tol, 0.1))
+    return Transport(Passes(layout), source, layout.rescaled(target, source), min(tol, _LOOSEST))

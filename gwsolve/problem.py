@@ -55,15 +55,15 @@ class Problem:
         return bool(self.base.min() == self.base.max())
 
     @property
-    def spread(self) -> float:
+    def loss_range(self) -> float:
         """The range of the losses, or 1 where they are constant."""
         return self.extremes[1] - self.extremes[0] or 1.0
 
     @cached_property
     def unit_losses(self) -> Floats:
-        """``(losses − largest) / spread``, which lie in [−1, 0] at any scale of the losses."""
+        """``(losses − largest) / loss_range``, which lie in [−1, 0] at any scale of the losses."""
         out = np.empty(self.losses.size)
-        over_chunks(to_unit_range, out.size, self.losses, self.extremes[1], self.spread, out)
+        over_chunks(to_unit_range, out.size, self.losses, self.extremes[1], self.loss_range, out)
         return out
 
 

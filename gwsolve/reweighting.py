@@ -204,7 +204,7 @@ class Samples:
         losses = losses if self.present is None else losses[self.present]
         strata = None if self.graph else self.strata
         problem = Problem(losses, self.base, self.graph, min(float(tol), _LOOSEST), device, strata)
-        if problem.spread == math.inf:
+        if problem.loss_range == math.inf:
             raise ValueError("losses span more than the largest float; divide them by a constant")
         return replace(problem, losses=self.groups.means(losses)) if self.groups else problem
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.kernels import slices
+from gwsolve.kernels.arcs import slices
 from gwsolve.kernels.formulas import LANES
 from gwsolve.kernels.threads import over_chunks
 from gwsolve.runtime.caching import cached_property

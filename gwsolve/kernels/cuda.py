@@ -12,11 +12,11 @@ from numba import cuda
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.cache import keep_on_disk
 from gwsolve.kernels.formulas import (
-    climb_at_node,
-    climbed,
     entropic_potential,
     exchange_at_node,
+    hamiltonian_at_node,
     outflow_slope,
+    stepped,
     transported,
 )
 
@@ -41,7 +41,7 @@ def hamiltonian(
     thread = cuda.grid(1)
     largest = square_rate = energy = level = 0.0
     for node in range(thread, out.size, cuda.gridsize(1)):
-        doubled, rate = climb_at_node(node, offsets, indices, weights, potential, potential)
+        doubled, rate = hamiltonian_at_node(node, offsets, indices, weights, potential, potential)
         out[node] = 0.5 * doubled
         largest = max(largest, rate)
         square_rate += base[node] * rate * rate
@@ -52,7 +52,7 @@ def hamiltonian(
 
 
 @_cuda_kernel
-def climb(
+def euler_step(
     offsets: Indices,
     indices: Indices,
     weights: Floats | None,
@@ -65,8 +65,8 @@ def climb(
 ) -> None:
     largest = 0.0
     for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        sums = climb_at_node(node, offsets, indices, weights, potential, potential)
-        out[node] = climbed(sums, potential[node], dt, anchor[node], keep)
+        sums = hamiltonian_at_node(node, offsets, indices, weights, potential, potential)
+        out[node] = stepped(sums, potential[node], dt, anchor[node], keep)
         largest = max(largest, sums[1])
     _raise_to(fastest, largest)
 
@@ -112,9 +112,9 @@ def stiffness(
 
 
 @_cuda_kernel
-def potential(height: Floats, mass: Floats, base: Floats, entropy: float, out: Floats) -> None:
+def potential(losses: Floats, mass: Floats, base: Floats, entropy: float, out: Floats) -> None:
     for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        out[node] = entropic_potential(height[node], mass[node] / base[node], entropy)
+        out[node] = entropic_potential(losses[node], mass[node] / base[node], entropy)
 
 
 @_cuda_kernel

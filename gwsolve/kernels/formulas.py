@@ -25,7 +25,7 @@ formula = register_jitable(fastmath={"nnan", "nsz", "contract"}, forceinline=Tru
 
 
 @formula
-def climb_term(sums: Sums, weight: float, rise: float, mass: Floats, neighbour: int) -> Sums:
+def hamiltonian_term(sums: Sums, weight: float, rise: float, mass: Floats, neighbour: int) -> Sums:
     """Towards 2·H = Σ w (φ_j − φ_i)₊², and the rate Σ w (φ_j − φ_i)₊ at which mass leaves."""
     rise = max(rise, 0.0)
     return sums[0] + weight * rise * rise, sums[1] + weight * rise
@@ -39,7 +39,7 @@ def exchange_term(sums: Sums, weight: float, rise: float, mass: Floats, neighbou
 
 
 @formula
-def climbed(sums: Sums, here: float, dt: float, anchor: float, keep: float) -> float:
+def stepped(sums: Sums, here: float, dt: float, anchor: float, keep: float) -> float:
     """keep·anchor + (1 − keep)·(φ + dt·H)."""
     moved = here + 0.5 * dt * sums[0]
     return moved + keep * (anchor - moved)
@@ -75,8 +75,8 @@ def arcs_of(offsets: Indices, indices: Indices, node: int) -> range:
 
 
 @formula
-def entropic_potential(height: float, ratio: float, entropy: float) -> float:
-    return height - entropy * math.log(max(ratio, LIGHTEST))
+def entropic_potential(losses: float, ratio: float, entropy: float) -> float:
+    return losses - entropy * math.log(max(ratio, LIGHTEST))
 
 
 @formula
@@ -165,5 +165,5 @@ def _gatherers(term: Term) -> tuple[Callable[..., Sums], Callable[..., tuple[Sum
     return at_node, at_slice
 
 
-climb_at_node, climb_at_slice = _gatherers(climb_term)
+hamiltonian_at_node, hamiltonian_at_slice = _gatherers(hamiltonian_term)
 exchange_at_node, exchange_at_slice = _gatherers(exchange_term)

@@ -30,7 +30,7 @@ def ramp(start: int, stop: int, losses: Floats, slope: float, out: Floats) -> No
 
 
 @sum_kernel
-def spread(
+def variance_and_top(
     start: int, stop: int, losses: Floats, base: Floats, centre: float
 ) -> tuple[float, float]:
     """Σ q·(x − centre)², and the mass on the largest loss."""
@@ -61,7 +61,7 @@ def histogram(start: int, stop: int, losses: Floats, base: Floats, count: int) -
 
 @kernel
 def to_unit_range(
-    start: int, stop: int, losses: Floats, largest: float, spread: float, out: Floats
+    start: int, stop: int, losses: Floats, largest: float, loss_range: float, out: Floats
 ) -> None:
     for i in span(start, stop):
-        out[i] = (losses[i] - largest) / spread
+        out[i] = (losses[i] - largest) / loss_range

@@ -11,11 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.numerics.lbfgs import Secant, inverse_hessian_times
 
 Function = Callable[[Floats], tuple[float, Floats]]
 
+#: Secants kept. A kink takes many to describe, and a model's parameters are few.
 _MEMORY = 100
+#: So many trials shorten a step at least a millionfold.
 _LINE_TRIALS = 20
+#: Wolfe's conditions, at their usual values: the share of the promised fall that a step must
+#: deliver, and the share of the slope that may remain after it.
+_LEAST_FALL, _MOST_SLOPE = 1e-4, 0.9
+#: A shortening keeps a share of the bracket within these, and a lengthening multiplies by this.
+_LEAST_KEPT, _MOST_KEPT, _GROWTH = 0.1, 0.5, 4
+#: A promise below this share of the value is rounding.
+_ROUNDING = 1e-15
 #: This many steps in a row must promise less than the tolerance.
 _PATIENCE = 2
 
@@ -39,35 +49,28 @@ def descend(
 ) -> Descent:
     """Until steps promise less than ``tol·|value| + floor``. Best with a Hessian near I."""
     here = Iterate(start, *function(start))
-    pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    secants: deque[Secant] = deque(maxlen=_MEMORY)
     calm = 0
     for iteration in range(1, max_iter + 1):
-        direction = -_inverse_hessian(pairs, here.gradient)
+        direction = _direction(secants, here.gradient)
         promise = -float(direction @ here.gradient)
         calm = calm + 1 if promise <= tol * abs(here.value) + floor else 0
-        if calm >= _PATIENCE or promise <= 1e-15 * abs(here.value) + floor:
+        if calm >= _PATIENCE or promise <= _ROUNDING * abs(here.value) + floor:
             return Descent(here, iteration)
         there = _line_search(function, here, direction, promise)
         if there is None:
             return Descent(here, iteration, is_stalled=not calm)
         move, response = there.point - here.point, there.gradient - here.gradient
-        if (bend := float(move @ response)) > 0:
-            pairs.append((move, response, bend))
+        if (curvature := float(move @ response)) > 0:
+            secants.append(Secant(move, response, curvature))
         here = there
     return Descent(here, max_iter)
 
 
-def _inverse_hessian(pairs: deque[tuple[Floats, Floats, float]], gradient: Floats) -> Floats:
-    vector, shares = gradient.copy(), []
-    for move, response, bend in reversed(pairs):
-        shares.append(move @ vector / bend)
-        vector -= shares[-1] * response
-    if pairs:
-        # The flattest curvature seen: a step across a kink says nothing of the other directions.
-        vector *= max(bend / (response @ response) for _, response, bend in pairs)
-    for (move, response, bend), share in zip(pairs, reversed(shares), strict=True):
-        vector += (share - response @ vector / bend) * move
-    return vector
+def _direction(secants: deque[Secant], gradient: Floats) -> Floats:
+    # The flattest curvature seen: a step across a kink says nothing of the other directions.
+    scale = max((s.curvature / (s.response @ s.response) for s in secants), default=1.0)
+    return -inverse_hessian_times(gradient, secants, lambda vector: scale * vector, np.dot)
 
 
 def _line_search(
@@ -78,12 +81,12 @@ def _line_search(
         point = here.point + length * direction
         there = Iterate(point, *function(point))
         excess = there.value - here.value + length * promise
-        if not there.value <= here.value - 1e-4 * length * promise:
+        if not there.value <= here.value - _LEAST_FALL * length * promise:
             # To the least of the parabola through what is known, within limits.
-            share = length * promise / (2 * excess) if not low and excess > 0 else 0.5
-            high, length = length, low + min(max(share, 0.1), 0.5) * (length - low)
-        elif there.gradient @ direction < -0.9 * promise:
-            low, length, best = length, min(4 * length, (length + high) / 2), there
+            share = length * promise / (2 * excess) if not low and excess > 0 else _MOST_KEPT
+            high, length = length, low + min(max(share, _LEAST_KEPT), _MOST_KEPT) * (length - low)
+        elif there.gradient @ direction < -_MOST_SLOPE * promise:
+            low, length, best = length, min(_GROWTH * length, (length + high) / 2), there
         else:
             return there
     return best

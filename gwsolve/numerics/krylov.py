@@ -14,7 +14,7 @@ Operator = Callable[[Floats], Floats]
 
 
 def conjugate_gradient(
-    apply: Operator, diagonal: Floats, target: Floats, reduction: float = 0.05, steps: int = 300
+    apply: Operator, diagonal: Floats, target: Floats, reduction: float, steps: int = 300
 ) -> Floats:
     """For a positive definite operator. Even a cut-short solve is a descent direction."""
     solution = np.zeros(target.size)

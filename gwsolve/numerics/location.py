@@ -12,7 +12,16 @@ from gwsolve.numerics.selection import quantile
 
 #: Values further than this many inter-quartile ranges from the median count as outliers.
 _OUTLYING = 1.45
+#: Huber's mean starts from the median of about this many values.
 _START_SAMPLE = 2048
+#: Enough for the steps to double across every float, and then to bisect back.
+_MAX_STEPS = 2200
+#: A pull, and a step, below these shares of the reach are rounding.
+_BALANCED, _SETTLED = 1e-13, 1e-11
+#: A window of this share of the lightest mass sees only the two values beside the median.
+_NARROW_WINDOW = 1e-3
+#: Blocks whose means are this close count as equal, so that rescaling picks the same one.
+_SAME_MEAN = 1e-14
 
 
 def median(values: Floats, mass: Floats) -> float:
@@ -27,7 +36,7 @@ def quartile_range(values: Floats, mass: Floats) -> float:
 
 
 def huber_mean(
-    values: Floats, mass: Floats, reach: float, steps: int = 2200, tol: float = 0.0
+    values: Floats, mass: Floats, reach: float, steps: int = _MAX_STEPS, tol: float = 0.0
 ) -> float:
     """The root of Σ q·clip(x − μ, ±reach), by Newton's method kept within a bracket.
 
@@ -39,11 +48,11 @@ def huber_mean(
     low, high = -np.inf, np.inf
     for attempt in range(steps):
         pull, inside = sum_over_blocks(ranks.clipped_pull, values.size, values, mass, centre, reach)
-        if not inside and abs(pull) <= 1e-13 * reach:
+        if not inside and abs(pull) <= _BALANCED * reach:
             # Between two equal clusters every point is a root; take the one midway.
-            return quantile(values, mass, 0.5, 1e-3 * float(mass.min()))
+            return quantile(values, mass, level=0.5, width=_NARROW_WINDOW * float(mass.min()))
         step = pull / inside if inside else np.copysign(reach * 2.0 ** min(attempt, 900), pull)
-        if abs(step) <= max(tol * reach, 1e-11 * min(reach, abs(centre))) or not pull:
+        if abs(step) <= max(tol * reach, _SETTLED * min(reach, abs(centre))) or not pull:
             return centre + step
         low, high = (centre, high) if pull > 0 else (low, centre)
         guess = centre + step if low < centre + step < high else (low + high) / 2
@@ -87,5 +96,4 @@ def block_means(values: Floats, mass: Floats, block: Indices, count: int) -> Flo
 def median_block(means: Floats) -> int:
     """The first block whose mean is the median; the upper median, of an even number."""
     middle = np.partition(means, means.size // 2)[means.size // 2]
-    # Blocks that tie but for rounding count as equal, so that rescaling picks the same one.
-    return int(np.argmax(np.isclose(means, middle, rtol=1e-14, atol=0.0, equal_nan=True)))
+    return int(np.argmax(np.isclose(means, middle, rtol=_SAME_MEAN, atol=0.0, equal_nan=True)))

@@ -9,8 +9,20 @@ from gwsolve.errors import ConvergenceError
 
 Answer = TypeVar("Answer")
 
+#: Enough to stride across every float and then bisect to rounding.
 _MAX_TRIALS = 400
+#: The share of a bracket at which a golden-section search probes.
 _GOLDEN = 0.381966
+#: The rounding of a log gauge near 0, and the relative rounding and least step of a log strength.
+_GAUGE_ROUNDING, _STRENGTH_ROUNDING, _LEAST_STEP = 2e-15, 4e-16, 1e-15
+#: The logarithm of a strength stays within this, so that the strength is a normal float.
+_LOG_LIMIT = 700.0
+#: In log strength, a secant is trusted this far, or twice as far as the last step went.
+_TRUSTED_STEP = 3.0
+#: A slope below this is a plateau. A change below this is no change at all.
+_PLATEAU_SLOPE, _LEVEL = 0.01, 1e-9
+#: No crossing hides there, so steps may grow to these multiples of their usual limit.
+_PLATEAU_STRIDE, _LEVEL_STRIDE = 3, 30
 #: A peak of the gauge is located to this much in log strength.
 _PEAK_WIDTH = 0.01
 
@@ -62,7 +74,7 @@ class Crossing(Generic[Answer]):
             if previous and (rise := (sample.y - previous.y) / (x - previous.x)) > 0:
                 self.slope = rise
             step = -sample.y / self.slope
-            if max(abs(sample.y), abs(step)) <= self.precision or abs(sample.y) < 2e-15:
+            if max(abs(sample.y), abs(step)) <= self.precision or abs(sample.y) < _GAUGE_ROUNDING:
                 return trial
             (below if sample.y < 0 else above).append(sample)
             if not above and (peak := self._peak_above_target(below)):
@@ -72,14 +84,14 @@ class Crossing(Generic[Answer]):
                 return trial
             if below and above:
                 low, high = below[-1].x, above[-1].x
-                if high - low <= 4e-16 * max(1.0, abs(x)):
+                if high - low <= _STRENGTH_ROUNDING * max(1.0, abs(x)):
                     return trial
                 widths.append(high - low)
                 x = _within(below[-1], above[-1], x + step, stalled=widths[-1] > widths[-4] / 2)
             else:
                 x += self._stride(sample, previous, step)
             previous = sample
-            x = min(max(x, -700.0), 700.0)
+            x = min(max(x, -_LOG_LIMIT), _LOG_LIMIT)
             if x == sample.x:
                 break
         raise ConvergenceError("the search for the strength did not settle; raise tol")
@@ -87,13 +99,13 @@ class Crossing(Generic[Answer]):
     def _stride(self, sample: _Sample, previous: _Sample | None, step: float) -> float:
         """The next step before the crossing is bracketed. Steps lengthen over a plateau."""
         taken = abs(sample.x - previous.x) if previous else 0.0
-        limit = min(math.log(self.growth), max(3.0, 2 * taken))
-        if previous and abs(sample.y - previous.y) < min(0.01, abs(sample.y)) * taken:
-            is_level = abs(sample.y - previous.y) < 1e-9
-            return math.copysign(min(2 * taken, (30 if is_level else 3) * limit), step)
+        limit = min(math.log(self.growth), max(_TRUSTED_STEP, 2 * taken))
+        if previous and abs(sample.y - previous.y) < min(_PLATEAU_SLOPE, abs(sample.y)) * taken:
+            stride = _LEVEL_STRIDE if abs(sample.y - previous.y) < _LEVEL else _PLATEAU_STRIDE
+            return math.copysign(min(2 * taken, stride * limit), step)
         if step < 0:
-            limit = max(3.0, 2 * taken)
-        return math.copysign(max(min(abs(step), limit), 1e-15 * abs(sample.x)), step)
+            limit = max(_TRUSTED_STEP, 2 * taken)
+        return math.copysign(max(min(abs(step), limit), _LEAST_STEP * abs(sample.x)), step)
 
     def _peak_above_target(self, below: list[_Sample]) -> _Sample | None:
         """Where the gauge has just turned down, look for a crossing that the trials jumped."""

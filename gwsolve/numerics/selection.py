@@ -11,7 +11,11 @@ from gwsolve.kernels.threads import over_blocks, sum_over_blocks
 #: Up to this many values are simply sorted.
 _SAMPLE = 8192
 #: Where a larger input is sampled. Steps of the golden ratio follow no period in the data.
-_SPREAD = np.arange(2048) * 0.6180339887498949 % 1
+_SAMPLE_POINTS = np.arange(2048) * 0.6180339887498949 % 1
+#: The cut is sought this many sampled values either way: three standard errors at the median.
+_BRACKET_REACH = 70
+#: A share of a quantile's window below this is rounding, and must not let an outlier in.
+_LEAST_SHARE = 1e-6
 
 
 class Cut(NamedTuple):
@@ -52,10 +56,23 @@ def quantile(values: Floats, mass: Floats, level: float, width: float) -> float:
     values, mass, above = _ranked(values, mass, start, start + width)
     ends = np.clip(above - start + np.cumsum(mass), 0, width)
     shares = np.diff(ends, prepend=0.0)
-    # A share that is only rounding must not let an outlier in.
-    inside = shares > 1e-6 * width
+    inside = shares > _LEAST_SHARE * width
     values, shares = values[inside], shares[inside]
     return float(values[0] + ((values - values[0]) * shares).sum() / shares.sum())
+
+
+class _Band(NamedTuple):
+    """The values strictly between ``low`` and ``high`` or, for a tie, equal to both."""
+
+    low: float
+    high: float
+    is_tie: bool = False
+
+
+def _bands(low: float, high: float) -> list[_Band]:
+    """From the top down, as `ranks.tally` weighs them."""
+    on_high, on_low = _Band(high, high, is_tie=True), _Band(low, low, is_tie=True)
+    return [_Band(high, np.inf), on_high, _Band(low, high), on_low, _Band(-np.inf, low)]
 
 
 def _ranked(
@@ -66,28 +83,28 @@ def _ranked(
     while _SAMPLE < values.size < size:
         size = values.size
         low, high = _bracket(values, mass, start - above)
-        # The mass over high, on it, between, on low, and under.
-        bands = np.array(sum_over_blocks(ranks.tally, size, values, mass, low, high))
-        filled = np.flatnonzero(bands)
-        reached = np.searchsorted(above + np.cumsum(bands[filled]), [start, stop])
+        masses = np.array(sum_over_blocks(ranks.tally, size, values, mass, low, high))
+        filled = np.flatnonzero(masses)
+        reached = np.searchsorted(above + np.cumsum(masses[filled]), [start, stop])
         first, last = filled[np.minimum(reached, filled.size - 1)]
-        upper, lower = (np.inf, high, high, low, low)[first], (high, high, low, low, -np.inf)[last]
-        parts = over_blocks(ranks.between, size, values, mass, lower, upper)
+        bands = _bands(low, high)
+        parts = over_blocks(ranks.between, size, values, mass, bands[last].low, bands[first].high)
+        # Values on an end of the range are all equal, so one stands for them.
         parts += [
-            (np.array([value]), bands[[band]])
-            for band, value in ((1, high), (3, low))
-            if band in (first, last)
+            (np.array([bands[end].low]), masses[[end]])
+            for end in sorted({first, last})
+            if bands[end].is_tie
         ]
         values, mass = (np.concatenate(field) for field in zip(*parts, strict=True))
-        above += float(bands[:first].sum())
+        above += float(masses[:first].sum())
     order = np.argsort(values)[::-1]
     return values[order], mass[order], above
 
 
 def _bracket(values: Floats, mass: Floats, amount: float) -> tuple[float, float]:
     """Two values that probably enclose the cut, judged from a sample."""
-    sample = (_SPREAD * values.size).astype(np.intp)
+    sample = (_SAMPLE_POINTS * values.size).astype(np.intp)
     sample = sample[np.argsort(values[sample])[::-1]]
     centre = np.searchsorted(np.cumsum(mass[sample]), amount * sample.size / values.size)
-    high, low = np.clip(centre + np.array([-70, 70]), 0, sample.size - 1)
+    high, low = np.clip(centre + np.array([-_BRACKET_REACH, _BRACKET_REACH]), 0, sample.size - 1)
     return float(values[sample[low]]), float(values[sample[high]])

@@ -11,7 +11,20 @@ from gwsolve.solvers.conic import Definition, require_small
 
 
 class Ball(Rule):
-    """The worst case within ``radius`` of the base, or at a ``penalty`` a unit of divergence."""
+    """The worst case within ``radius`` of the base, or at a ``penalty`` a unit of divergence.
+
+    A subclass writes `solve`, and `conic` if it is to work with cvxpy.
+
+    Parameters
+    ----------
+    radius
+        The bound on the divergence. It may be infinite.
+    penalty
+        The price of a unit of divergence, in the units of the losses.
+    ess
+        The effective sample size ``1 / Σ p²/q`` to shift to, as a fraction. Give one of these
+        three strengths; with none, ``ess`` is 0.5.
+    """
 
     _: KW_ONLY
     radius: float | None = None

@@ -10,6 +10,21 @@ from gwsolve.solvers.conic import ConicForm
 class ChiSquare(PowerDivergence):
     """The ball ``Σ (p − q)²/q ≤ radius``. Its worst case is ``p ∝ q·(ℓ − η)₊``.
 
+    Here ℓ are the losses, q the base weights and p the new weights.
+    The threshold η is set by the strength.
+
+    Parameters
+    ----------
+    radius
+        The bound on the divergence. It may be infinite.
+    penalty
+        The price of a unit of divergence, in the units of the losses.
+    ess
+        The effective sample size ``1 / Σ p²/q`` to shift to, as a fraction. Give one of these
+        three strengths; with none, ``ess`` is 0.5.
+
+    Examples
+    --------
     >>> from gwsolve import reweight
     >>> reweight([0, 1], ChiSquare(radius=0.25)).weights.round(3)
     array([0.25, 0.75])

@@ -20,6 +20,22 @@ class CressieRead(PowerDivergence):
 
     It nears KL as the power falls to 1, is half of χ² at 2, and nears CVaR as the power grows.
 
+    Here q are the base weights and p the new weights.
+
+    Parameters
+    ----------
+    power
+        The exponent k.
+    radius
+        The bound on the divergence. It may be infinite.
+    penalty
+        The price of a unit of divergence, in the units of the losses.
+    ess
+        The effective sample size ``1 / Σ p²/q`` to shift to, as a fraction. Give one of these
+        three strengths; with none, ``ess`` is 0.5.
+
+    Examples
+    --------
     >>> from gwsolve import reweight
     >>> reweight([0, 1], CressieRead(power=2, radius=0.125)).weights.round(3)
     array([0.25, 0.75])
@@ -44,7 +60,7 @@ class CressieRead(PowerDivergence):
             )
         # Σ q·(p/q)ᵏ can be huge, so each term is measured against the most that the ball allows.
         bend = power * (power - 1)
-        affordable = problem.spread / self.penalty if self.penalty else self.bound
+        affordable = problem.loss_range / self.penalty if self.penalty else self.bound
         most = 1.0 if affordable == math.inf else 1 + bend * affordable
         units = np.minimum((most / base) ** (1 / power) * base, 1.0) * base.size ** (-1 / power)
         terms = cp.power(cp.multiply(weights, 1 / units), power, max_denom=2**16)

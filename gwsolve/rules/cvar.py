@@ -13,6 +13,18 @@ from gwsolve.solvers.held.tails import HeldTails
 class CVaR(Rule):
     """The mean of the worst ``alpha`` share of the losses: the set ``p ≤ q/alpha``.
 
+    Here q are the base weights and p the new weights.
+
+    Parameters
+    ----------
+    alpha
+        The share of the base mass that is kept, in (0, 1].
+    ess
+        The effective sample size ``1 / Σ p²/q`` to shift to, as a fraction. Give one of these
+        two strengths; with neither, ``ess`` is 0.5.
+
+    Examples
+    --------
     >>> from gwsolve import reweight
     >>> round(reweight([0, 1, 2, 3, 4], CVaR(alpha=0.25)).risk, 9)
     3.8

@@ -5,15 +5,33 @@ from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.flow.integration import Flow
 from gwsolve.solvers.ode.refinement import Run
-from gwsolve.solvers.terrain import Terrain
+from gwsolve.solvers.protocols import GraphSolver
+from gwsolve.solvers.scaled import ScaledProblem
 
 
 class GradientFlow(Rule):
-    """The paper's approximation (Liu et al., 2022, Equation 5), run for ``time``.
+    """The gradient flow of Liu et al. (2022, Equation 5), which mimics the geometric worst case.
 
     Mass moves from i to j at rate ``w·p_i·(ξ_j − ξ_i)₊``, where ``ξ = ℓ − entropy·log(p/q)``.
-    With ``step`` it takes the paper's fixed Euler steps (Equation 6), and ``tol`` plays no part.
+    With ``step`` it takes their fixed Euler steps (Equation 6), and ``tol`` plays no part.
 
+    Here ℓ are the losses, q the base weights and p the new weights.
+    The edge's conductance is w. It needs ``graph=``.
+
+    Parameters
+    ----------
+    time
+        How long the flow runs. It may be infinite.
+    ess
+        The effective sample size ``1 / Σ p²/q`` to shift to, as a fraction. Give one of these
+        two strengths; with neither, ``ess`` is 0.5.
+    entropy
+        How strongly mass diffuses back, in the units of the losses. Any keeps weights positive.
+    step
+        The length of a fixed Euler step. One that would make a weight negative is refused.
+
+    Examples
+    --------
     >>> from gwsolve import reweight
     >>> reweight([0, 1], GradientFlow(time=1, step=0.5), graph=[[0, 1], [1, 0]]).weights
     array([0.125, 0.875])
@@ -42,22 +60,22 @@ class GradientFlow(Rule):
         return Property.ADVERSARIAL | (Property.NONE if has_units else Property.SCALE_FREE)
 
     def solve(self, problem: Problem) -> Solution:
-        terrain = Terrain.of(problem, local=True)
-        time = float(self.time or 0.0) * terrain.time_scale
-        run = self._flow(terrain, problem).at_time(time) if terrain.moves(time) else None
-        return self._solution(terrain, run)
+        scaled = ScaledProblem.of(problem, local=True)
+        time = float(self.time or 0.0) * scaled.time_scale
+        run = self._flow(scaled, problem).at_time(time) if scaled.moves(time) else None
+        return self._solution(scaled, run)
 
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
-        terrain, target = Terrain.of(problem, local=True), 1 / ess - 1
-        run = self._flow(terrain, problem).at_chi_square(target) if terrain.moves(target) else None
-        time = run.time / terrain.time_scale if run else 0.0
-        return self.with_params(time=time), self._solution(terrain, run)
+        scaled, target = ScaledProblem.of(problem, local=True), 1 / ess - 1
+        run = self._flow(scaled, problem).at_chi_square(target) if scaled.moves(target) else None
+        time = run.time / scaled.time_scale if run else 0.0
+        return self.with_params(time=time), self._solution(scaled, run)
 
-    def _flow(self, terrain: Terrain, problem: Problem) -> Flow:
-        step = None if self.step is None else float(self.step) * terrain.time_scale
-        return Flow(terrain, terrain.scaled_entropy(self.entropy), step, problem.tol)
+    def _flow(self, scaled: ScaledProblem, problem: Problem) -> GraphSolver:
+        step = None if self.step is None else float(self.step) * scaled.time_scale
+        return Flow(scaled, scaled.scaled_entropy(self.entropy), step, problem.tol)
 
-    def _solution(self, terrain: Terrain, run: Run | None) -> Solution:
-        run = run or Run(terrain.base, 0.0)
-        charge = terrain.entropy_charge(run.weights, self.entropy)
-        return Solution(terrain.to_samples(run.weights), error=run.error, regulariser=charge)
+    def _solution(self, scaled: ScaledProblem, run: Run | None) -> Solution:
+        run = run or Run(scaled.base, time=0.0)
+        charge = scaled.entropy_charge(run.weights, self.entropy)
+        return Solution(scaled.to_samples(run.weights), error=run.error, regulariser=charge)

@@ -15,8 +15,16 @@ _SAME_VALUE, _SAME_MASS = 1e-13, 1e-9
 class Huber(Rule):
     """Weights ``p ∝ q·min(1, c/|ℓ − μ|)``, whose risk μ is the Huber mean of the losses.
 
-    ``c=None`` takes half the inter-quartile range.
+    Here ℓ are the losses, q the base weights and p the new weights.
 
+    Parameters
+    ----------
+    c
+        The distance from μ beyond which a loss is discounted. ``None`` takes half the
+        inter-quartile range.
+
+    Examples
+    --------
     >>> from gwsolve import reweight
     >>> round(reweight([1, 2, 3, 1000], Huber(c=2)).risk, 3)
     2.667
@@ -53,7 +61,7 @@ class Huber(Rule):
         """``c``, or ``None`` where it discounts no sample."""
         losses, base = problem.losses, problem.base
         reach = location.quartile_range(losses, base) / 2 if self.c is None else float(self.c)
-        return reach if 0 < reach < problem.spread else None
+        return reach if 0 < reach < problem.loss_range else None
 
 
 def _conic_mean(losses: Floats, base: Floats, reach: float) -> float:

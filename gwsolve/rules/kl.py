@@ -9,6 +9,20 @@ from gwsolve.solvers.conic import ConicForm
 class KL(PowerDivergence):
     """The ball ``Σ p·log(p/q) ≤ radius``. Its worst case is ``p ∝ q·exp(ℓ/penalty)``.
 
+    Here ℓ are the losses, q the base weights and p the new weights.
+
+    Parameters
+    ----------
+    radius
+        The bound on the divergence. It may be infinite.
+    penalty
+        The price of a unit of divergence, in the units of the losses.
+    ess
+        The effective sample size ``1 / Σ p²/q`` to shift to, as a fraction. Give one of these
+        three strengths; with none, ``ess`` is 0.5.
+
+    Examples
+    --------
     >>> from gwsolve import reweight
     >>> reweight([0, 1], KL(penalty=1)).weights.round(3)
     array([0.269, 0.731])

@@ -12,9 +12,18 @@ from gwsolve.solvers import conic
 class MedianOfMeans(Rule):
     """All weight on the block whose mean is the median of 2k + 1 random blocks.
 
-    Up to ``k`` outliers cannot move it far. ``k=None`` counts the losses further than 1.45
-    inter-quartile ranges from the median.
+    Within that block, weights keep the proportions of the base weights.
 
+    Parameters
+    ----------
+    k
+        Up to this many outliers cannot move the risk far. ``None`` counts the losses further than
+        1.45 inter-quartile ranges from the median.
+    random_state
+        Seeds the blocks: anything that ``numpy.random.default_rng`` takes.
+
+    Examples
+    --------
     >>> from gwsolve import reweight
     >>> reweight([1, 2, 3, 4, 1000], MedianOfMeans(k=2)).risk
     3.0

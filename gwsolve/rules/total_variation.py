@@ -14,6 +14,20 @@ from gwsolve.solvers.conic import ConicForm
 class TotalVariation(Ball):
     """The ball ``½ Σ |p − q| ≤ radius``. Mass moves from the smallest losses to the largest.
 
+    Here ℓ are the losses, q the base weights and p the new weights.
+
+    Parameters
+    ----------
+    radius
+        The bound on the divergence. It may be infinite.
+    penalty
+        The price of a unit of divergence, in the units of the losses.
+    ess
+        The effective sample size ``1 / Σ p²/q`` to shift to, as a fraction. Give one of these
+        three strengths; with none, ``ess`` is 0.5.
+
+    Examples
+    --------
     >>> from gwsolve import reweight
     >>> reweight([0, 1, 2, 3], TotalVariation(radius=0.3)).weights.round(3)
     array([0.  , 0.2 , 0.25, 0.55])

@@ -15,6 +15,7 @@ from gwsolve.arguments.partitions import Partition
 from gwsolve.errors import ConvergenceError
 from gwsolve.problem import Problem, Solution
 
+#: Larger programs take Clarabel minutes, where the fast path takes milliseconds.
 MAX_SAMPLES = 20_000
 MAX_ARCS = 8_000
 #: Arcs times time slices, which sets the size of the factorisation.
@@ -24,6 +25,12 @@ _MAX_SLICES = 1024
 _SLACK = 1e-6
 #: A larger radius is badly scaled, and probably does not bind.
 _HUGE_RADIUS = 100.0
+#: On losses of unit range, Clarabel cannot tell a smaller penalty, or loss of gain, from none.
+_UNRESOLVED = 1e-9
+#: A divergence within this share of the radius is on the ball's boundary.
+_ON_BOUNDARY = 1e-4
+#: A weight below this share of the mean is empty, for an interior-point method.
+_DRAINED = 1e-6
 #: Tried in turn. Clarabel can stall where exponential and quadratic cones meet.
 _SETTINGS: tuple[dict[str, Any], ...] = tuple(
     {"tol_gap_abs": gap, "tol_gap_rel": gap, "tol_feas": gap, "max_step_fraction": fraction}
@@ -135,7 +142,7 @@ def solve_definition(definition: Definition, problem: Problem) -> Solution:
 
 
 def _is_drained(solution: Solution) -> bool:
-    return bool(solution.weights.min() < 1e-6 / solution.weights.size)
+    return bool(solution.weights.min() < _DRAINED / solution.weights.size)
 
 
 def _extrapolated(coarse: Solution, fine: Solution) -> Solution:
@@ -161,21 +168,23 @@ def _solve(definition: Definition, problem: Problem, slices: int) -> Solution:
     import cvxpy as cp
 
     # Masses and the objective are near 1 a sample, which keeps the solver's tolerances meaningful.
-    size, spread = problem.base.size, problem.spread
+    size, loss_range = problem.base.size, problem.loss_range
     mass = cp.Variable(size, nonneg=True)
     form = definition.form(mass / size, slices)
     divergence, regulariser = (cp.Constant(0.0) + term for term in form[1:])
     constraints = [keeps_mass(mass, problem), *form.constraints]
-    gain = problem.unit_losses @ mass - (size / spread) * regulariser
+    gain = problem.unit_losses @ mass - (size / loss_range) * regulariser
 
     def solution(penalty: float | None) -> Solution:
         weights = np.maximum(np.asarray(mass.value), 0.0)
         spent = None if penalty is None else max(float(divergence.value), 0.0)
-        return Solution(weights / weights.sum(), spent, penalty, 0.0, float(regulariser.value))
+        return Solution(
+            weights / weights.sum(), spent, penalty, regulariser=float(regulariser.value)
+        )
 
     def cheapest_maximiser() -> Solution:
         run(cp.Maximize(gain), constraints)
-        run(cp.Minimize(size * divergence), [*constraints, gain >= gain.value - 1e-9 * size])
+        run(cp.Minimize(size * divergence), [*constraints, gain >= gain.value - _UNRESOLVED * size])
         return solution(0.0)
 
     radius, penalty = definition.radius, definition.penalty
@@ -183,9 +192,9 @@ def _solve(definition: Definition, problem: Problem, slices: int) -> Solution:
         run(cp.Maximize(gain), constraints)
         return solution(None)
     if penalty is not None:
-        if penalty / spread < 1e-9:
+        if penalty / loss_range < _UNRESOLVED:
             return replace(cheapest_maximiser(), penalty=penalty)
-        run(cp.Maximize(gain - size * penalty / spread * divergence), constraints)
+        run(cp.Maximize(gain - size * penalty / loss_range * divergence), constraints)
         return solution(penalty)
     assert radius is not None
     if radius > _HUGE_RADIUS:
@@ -196,8 +205,8 @@ def _solve(definition: Definition, problem: Problem, slices: int) -> Solution:
     scale = max(radius / _HUGE_RADIUS, 1.0)
     ball = size / scale * divergence <= size / scale * radius
     run(cp.Maximize(gain), [*constraints, ball])
-    found = solution(float(np.squeeze(ball.dual_value)) * spread / scale)
-    is_slack = (found.penalty or 0.0) * radius < _SLACK * spread
-    if is_slack and not math.isclose(found.divergence or 0.0, radius, rel_tol=1e-4):
+    found = solution(float(np.squeeze(ball.dual_value)) * loss_range / scale)
+    is_slack = (found.penalty or 0.0) * radius < _SLACK * loss_range
+    if is_slack and not math.isclose(found.divergence or 0.0, radius, rel_tol=_ON_BOUNDARY):
         return cheapest_maximiser()
     return found

@@ -27,6 +27,12 @@ _NEARLY_KL = 1e-2
 _STEEPEST = 1e300
 #: From this many samples a histogram of so many bins starts the search, to this precision.
 _BINNED_SAMPLES, _BINS, _BINNED_PRECISION = 65_536, 4096, 1e-7
+#: The relative precision of the penalty, and of a divergence or χ².
+_PENALTY_PRECISION, _TARGET_PRECISION = 1e-13, 1e-12
+#: The rounding of the quick sums, and the relative rounding of the saturated divergence.
+_SUM_ROUNDING, _LIMIT_ROUNDING = 2e-14, 1e-13
+#: A search that ends this many precisions from its target has met a jump, at most this wide in t.
+_JUMP_MISS, _JUMP_WIDTH = 100, 1e-14
 #: Halvings that find the logarithm of a share, between that of `TINY` and 0, to rounding.
 _BLEND_STEPS = 62
 
@@ -40,6 +46,11 @@ class Moments(NamedTuple):
     chi_square: float
 
 
+class Tilted(NamedTuple):
+    tilt: Floats
+    moments: Moments
+
+
 Gauge = Callable[[Moments], float]
 
 
@@ -49,7 +60,7 @@ class Tilt:
         self.losses, self.base = problem.unit_losses, problem.base
         self.mean = inner(self.losses, self.base)
         self.variance, self.top = sum_over_chunks(
-            tilts.spread, self.base.size, self.losses, self.base, self.mean
+            tilts.variance_and_top, self.base.size, self.losses, self.base, self.mean
         )
 
     def at_radius(self, radius: float) -> Solution:
@@ -59,9 +70,9 @@ class Tilt:
         return self._where(lambda moments: moments.chi_square, target, factor=1.0)
 
     def at_penalty(self, penalty: float) -> Solution:
-        if penalty <= self.problem.spread / _STEEPEST or not self.variance:
+        if penalty <= self.problem.loss_range / _STEEPEST or not self.variance:
             return self._saturated()
-        slope = self.problem.spread / penalty
+        slope = self.problem.loss_range / penalty
         if self._is_first_order(slope):
             return self._first_order(slope)
         if not self.excess:
@@ -69,21 +80,21 @@ class Tilt:
         return self._solve(
             lambda at: _exp(-self._log_penalty(at) - math.log(slope)),
             slope,
-            precision=1e-13,
+            precision=_PENALTY_PRECISION,
             order=1,
         )
 
     def _where(self, measure: Gauge, target: float, factor: float) -> Solution:
         """Where a measure that starts as t²·variance/factor reaches its target."""
-        if not self.variance or (target > 0 and measure(self._limit()) <= target * (1 + 1e-13)):
+        affordable = target * (1 + _LIMIT_ROUNDING)
+        if not self.variance or (target > 0 and measure(self._limit()) <= affordable):
             return self._saturated()
         slope = math.sqrt(factor * target / self.variance)
         if self._is_first_order(slope):
             return self._first_order(slope)
-        # The quick sums are rounded to about 1e-14.
-        rounding = 2e-14 / max(target, _LEAST_DIVERGENCE)
+        rounding = _SUM_ROUNDING / max(target, _LEAST_DIVERGENCE)
         return self._solve(
-            lambda at: measure(at) / target, slope, precision=1e-12 + rounding, order=2
+            lambda at: measure(at) / target, slope, precision=_TARGET_PRECISION + rounding, order=2
         )
 
     def _solve(self, gauge: Gauge, slope: float, precision: float, order: float) -> Solution:
@@ -98,33 +109,33 @@ class Tilt:
             rough = self._search(gauge, means, mass, max(precision, _BINNED_PRECISION), order)
             trial = rough.find(min(slope, _STEEPEST))
             if not trial.last:
-                slope, order = trial.answer[1].slope, rough.slope
+                slope, order = trial.answer.moments.slope, rough.slope
         trial = self._search(gauge, self.losses, self.base, precision, order).find(
             min(slope, _STEEPEST)
         )
-        if abs(trial.gauge - 1) > 100 * precision and not trial.last:
-            return self._solution(*self._across_jump(gauge, trial.answer[1].slope))
+        if abs(trial.gauge - 1) > _JUMP_MISS * precision and not trial.last:
+            return self._solution(*self._across_jump(gauge, trial.answer.moments.slope))
         return self._solution(*trial.answer)
 
     def _search(
         self, gauge: Gauge, losses: Floats, base: Floats, precision: float, order: float
-    ) -> Crossing[tuple[Floats, Moments]]:
+    ) -> Crossing[Tilted]:
         tilt = np.empty(base.size)
 
-        def evaluate(slope: float) -> Trial[tuple[Floats, Moments]]:
+        def evaluate(slope: float) -> Trial[Tilted]:
             sums = sum_over_chunks(self._fill, base.size, losses, base, slope, tilt)
             moments = self._moments(slope, sums, tilt, base)
-            return Trial(gauge(moments), (tilt, moments), last=slope > _STEEPEST)
+            return Trial(gauge(moments), Tilted(tilt, moments), last=slope > _STEEPEST)
 
         return Crossing(evaluate, precision, order)
 
-    def _across_jump(self, gauge: Gauge, slope: float) -> tuple[Floats, Moments]:
+    def _across_jump(self, gauge: Gauge, slope: float) -> Tilted:
         """A weight can leave zero between two floats: blend the two sides.
 
         That takes a high power, or a top so light that the others' tilt is far below rounding.
         """
-        gap = 1e-14 * max(1.0, abs(math.log(slope)))
-        weak, strong = (self._tilted(slope * (1 + side * gap))[0] for side in (-1, 1))
+        gap = _JUMP_WIDTH * max(1.0, abs(math.log(slope)))
+        weak, strong = (self._tilted(slope * (1 + side * gap)).tilt for side in (-1, 1))
         low, high = math.log(TINY), 0.0
         for _ in range(_BLEND_STEPS):
             log_share = (low + high) / 2
@@ -132,7 +143,7 @@ class Tilt:
             sums = tilts.moments(0, tilt.size, self.losses, self.base, tilt)
             moments = self._moments(slope, sums, tilt, self.base)
             low, high = (low, log_share) if gauge(moments) < 1 else (log_share, high)
-        return tilt, moments
+        return Tilted(tilt, moments)
 
     def _fill(
         self, start: int, stop: int, losses: Floats, base: Floats, slope: float, tilt: Floats
@@ -152,14 +163,14 @@ class Tilt:
                 chunk **= 1 / self.excess
         return tilts.moments(start, stop, losses, base, tilt)
 
-    def _tilted(self, slope: float) -> tuple[Floats, Moments]:
+    def _tilted(self, slope: float) -> Tilted:
         tilt = np.empty(self.base.size)
         sums = sum_over_chunks(self._fill, tilt.size, self.losses, self.base, slope, tilt)
-        return tilt, self._moments(slope, sums, tilt, self.base)
+        return Tilted(tilt, self._moments(slope, sums, tilt, self.base))
 
     def _solution(self, tilt: Floats, moments: Moments) -> Solution:
         over_chunks(tilts.weigh, tilt.size, self.base, moments.total, tilt)
-        penalty = self.problem.spread * _exp(self._log_penalty(moments))
+        penalty = self.problem.loss_range * _exp(self._log_penalty(moments))
         return Solution(tilt, moments.divergence, penalty)
 
     def _moments(
@@ -203,7 +214,7 @@ class Tilt:
 
     def _first_order(self, slope: float) -> Solution:
         weights = self.base * (1 + slope * (self.losses - self.mean))
-        penalty = self.problem.spread / slope if slope else math.inf
+        penalty = self.problem.loss_range / slope if slope else math.inf
         return Solution(weights, slope**2 * self.variance / 2, penalty)
 
 

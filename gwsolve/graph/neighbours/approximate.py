@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.graph.neighbours.brute_force import Neighbours, centre_of, squared_lengths
+from gwsolve.graph.neighbours.exhaustive import Neighbours, centre_of, squared_lengths
 from gwsolve.graph.neighbours.metrics import NORM_ORDERS, scaled
 from gwsolve.graph.neighbours.nn_descent import neighbour_graph
 from gwsolve.kernels.nearest import offer_tile

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.graph.neighbours import approximate
-from gwsolve.graph.neighbours.brute_force import (
+from gwsolve.graph.neighbours.exhaustive import (
     SELECTION_COLUMNS,
     Neighbours,
     exact_neighbours,

@@ -1,13 +1,36 @@
 """The gather passes on one graph, as whole-vector operations."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.graph.layout import Layout
-from gwsolve.kernels import jacobian, passes, vectors
+from gwsolve.kernels import vectors
+from gwsolve.kernels.arcs import gather, jacobian
 from gwsolve.kernels.formulas import LIGHTEST
 from gwsolve.kernels.threads import over_chunks
 from gwsolve.numerics import measures
+
+
+class Probe(NamedTuple):
+    """The derivative at a state, and the largest rate there, which limits explicit steps.
+
+    For the sweep, ``square_rate`` is ⟨q, rate²⟩, ``energy`` ⟨q, H⟩ and ``level`` ⟨q, φ⟩.
+    """
+
+    slope: Floats
+    fastest: float
+    square_rate: float = 0.0
+    energy: float = 0.0
+    level: float = 0.0
+
+
+class Update(NamedTuple):
+    """A new state, and the largest rate at the old one."""
+
+    state: Floats
+    fastest: float
 
 
 class Passes:
@@ -24,30 +47,39 @@ class Passes:
     def download(self, state: Floats) -> Floats:
         return state
 
-    def hamiltonian(self, potential: Floats, base: Floats) -> tuple[Floats, float, list[float]]:
-        """H(φ); the largest rate; and ⟨q, rate²⟩, ⟨q, H⟩, ⟨q, φ⟩."""
+    def hamiltonian(self, potential: Floats, base: Floats) -> Probe:
+        """H(φ), with the sweep's sums."""
         out = np.empty(self.size)
-        parts = over_chunks(passes.hamiltonian, self.size, *self.arcs, potential, base, out)
+        parts = over_chunks(gather.hamiltonian, self.size, *self.arcs, potential, base, out)
         fastest, *sums = zip(*parts, strict=True)
-        return out, max(fastest), [sum(field) for field in sums]
+        return Probe(out, max(fastest), *map(sum, sums))
 
-    def climb(
-        self, potential: Floats, dt: float, anchor: Floats, keep: float
-    ) -> tuple[Floats, float]:
-        """keep·anchor + (1 − keep)·(φ + dt·H(φ)), and the largest rate."""
+    def euler_step(self, potential: Floats, dt: float, anchor: Floats, keep: float) -> Update:
+        """keep·anchor + (1 − keep)·(φ + dt·H(φ))."""
         out = np.empty(self.size)
-        rates = over_chunks(passes.climb, self.size, *self.arcs, potential, dt, anchor, keep, out)
-        return out, max(rates)
+        arguments = (potential, dt, anchor, keep, out)
+        return Update(out, max(over_chunks(gather.euler_step, self.size, *self.arcs, *arguments)))
 
     def transport(
-        self, potential: Floats, mass: Floats, carry: float, dt: float, anchor: Floats, keep: float
-    ) -> tuple[Floats, float]:
-        """keep·anchor + carry·p + dt·(net inflow of p), and the largest rate."""
+        self,
+        potential: Floats,
+        mass: Floats,
+        *,
+        dt: float,
+        carry: float = 1.0,
+        anchor: Floats | None = None,
+        keep: float = 0.0,
+    ) -> Update:
+        """carry·p + dt·(net inflow of p, up the potential) + keep·anchor."""
+        return self._transport(potential, mass, carry, dt, mass if anchor is None else anchor, keep)
+
+    def net_inflow(self, potential: Floats, mass: Floats) -> Probe:
+        return Probe(*self.transport(potential, mass, dt=1.0, carry=0.0))
+
+    def _transport(self, *arguments: Floats | float) -> Update:
         out = np.empty(self.size)
-        rates = over_chunks(
-            passes.transport, self.size, *self.arcs, potential, mass, carry, dt, anchor, keep, out
-        )
-        return out, max(rates)
+        rates = over_chunks(gather.transport, self.size, *self.arcs, *arguments, out)
+        return Update(out, max(rates))
 
     def stiffness(self, potential: Floats, mass: Floats, base: Floats, entropy: float) -> float:
         """The largest rate at which a mass relaxes, in the flow with entropy."""
@@ -55,14 +87,14 @@ class Passes:
             over_chunks(jacobian.stiffness, self.size, *self.arcs, potential, mass, base, entropy)
         )
 
-    def potential(self, height: Floats, mass: Floats, base: Floats, entropy: float) -> Floats:
+    def potential(self, losses: Floats, mass: Floats, base: Floats, entropy: float) -> Floats:
         """`formulas.entropic_potential` at every node, by NumPy, whose logarithm runs in SIMD."""
         out = np.empty(self.size)
 
         def fill(start: int, stop: int) -> None:
             chunk = np.divide(mass[start:stop], base[start:stop], out=out[start:stop])
             np.log(np.maximum(chunk, LIGHTEST, out=chunk), out=chunk)
-            vectors.combine(start, stop, 1.0, height, -entropy, out, out)
+            vectors.combine(start, stop, 1.0, losses, -entropy, out, out)
 
         over_chunks(fill, self.size)
         return out

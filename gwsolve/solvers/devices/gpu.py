@@ -9,7 +9,7 @@ from numba import cuda
 from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.layout import Layout
 from gwsolve.kernels import cuda as kernels
-from gwsolve.solvers.devices.cpu import Passes
+from gwsolve.solvers.devices.cpu import Passes, Probe, Update
 
 _BLOCK, _MAX_BLOCKS = 256, 1024
 
@@ -48,27 +48,25 @@ class CudaPasses(Passes):
     def download(self, state: Any) -> Floats:
         return np.asarray(state.array.copy_to_host())
 
-    def hamiltonian(self, potential: Any, base: Any) -> tuple[Any, float, list[float]]:
-        out = _Vector(self.pool, self.size)
+    def hamiltonian(self, potential: Any, base: Any) -> Probe:
+        out: Any = _Vector(self.pool, self.size)
         fastest = self._gather(kernels.hamiltonian, (potential, base, out), self.sums)
-        return out, fastest, self._totals()
+        return Probe(out, fastest, *self._totals())
 
-    def climb(self, potential: Any, dt: float, anchor: Any, keep: float) -> tuple[Any, float]:
-        out = _Vector(self.pool, self.size)
-        return out, self._gather(kernels.climb, (potential, dt, anchor, keep, out))
+    def euler_step(self, potential: Any, dt: float, anchor: Any, keep: float) -> Update:
+        out: Any = _Vector(self.pool, self.size)
+        return Update(out, self._gather(kernels.euler_step, (potential, dt, anchor, keep, out)))
 
-    def transport(
-        self, potential: Any, mass: Any, carry: float, dt: float, anchor: Any, keep: float
-    ) -> tuple[Any, float]:
-        out = _Vector(self.pool, self.size)
-        return out, self._gather(kernels.transport, (potential, mass, carry, dt, anchor, keep, out))
+    def _transport(self, *arguments: Any) -> Update:
+        out: Any = _Vector(self.pool, self.size)
+        return Update(out, self._gather(kernels.transport, (*arguments, out)))
 
     def stiffness(self, potential: Any, mass: Any, base: Any, entropy: float) -> float:
         return self._gather(kernels.stiffness, (potential, mass, base, entropy))
 
-    def potential(self, height: Any, mass: Any, base: Any, entropy: float) -> Any:
+    def potential(self, losses: Any, mass: Any, base: Any, entropy: float) -> Any:
         self._launch(
-            kernels.potential, height, mass, base, entropy, out := _Vector(self.pool, self.size)
+            kernels.potential, losses, mass, base, entropy, out := _Vector(self.pool, self.size)
         )
         return out
 

@@ -7,38 +7,41 @@ The method is L-BFGS, started from a graph Laplacian that approximates the sweep
 
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.errors import ConvergenceError
+from gwsolve.numerics.lbfgs import Secant, inverse_hessian_times
 from gwsolve.numerics.measures import TINY, inner, l1_distance
 from gwsolve.solvers.devices.cpu import Passes
-from gwsolve.solvers.geometric.preconditioner import Network, Swept
+from gwsolve.solvers.geometric.marginals import Marginal
+from gwsolve.solvers.geometric.preconditioner import Preconditioner, Swept
 from gwsolve.solvers.geometric.sweep import Sweep, cost_at
 
-_MAX_SWEEPS = 2000
-_MAX_SHORTENINGS = 25
+#: Hard problems take hundreds of steps. So many shortenings leave a step that is only rounding.
+_MAX_SWEEPS, _MAX_SHORTENINGS = 2000, 25
 #: This many searches in a row, each of this many trials, are creeping up on a jump.
 _CREEPING_SEARCHES, _CREEPING_TRIALS = 3, 10
+#: Secants kept. Each takes two vectors, and the preconditioner does most of the work.
 _MEMORY = 4
 #: Steps are halved at most this much further to get past jumps. Beyond that it is rounding.
 _MAX_EXTRA_REFINEMENT = 64
+#: A shortfall this small in L1 is the sweep's rounding.
 _ROUNDING = 2e-13
-
-
-class Demand(Protocol):
-    """The term G."""
-
-    def at(self, potential: Floats) -> tuple[float, Floats]:
-        """G(u), and the wanted distribution −∇G(u)."""
-
-    def curvature(self, potential: Floats, weights: Floats, extra: Floats | float) -> Floats:
-        """The diagonal of G's Hessian between the wanted masses and ``weights``, plus ``extra``."""
-
-    def restrain(self, potential: Floats, step: Floats, ceiling: Floats) -> Floats:
-        """The step, cut short wherever it would lift a wanted mass above ``ceiling``."""
+#: The last secant may rescale the preconditioner by this much. More would be a kink's doing.
+_MOST_RESCALING = 10
+#: A step may multiply a wanted mass by this much, unless holding it back leaves under this share
+#: of the gain.
+_MOST_GROWTH, _LEAST_GAIN_KEPT = 5, 1 / 4
+#: A step past the minimum is kept while the slope has turned by less than this, and the value has
+#: risen by no more than the sweep's own error, as a share of the cost.
+_OVERSHOOT, _VALUE_NOISE = 0.8, 1e-3
+#: Each shortening keeps a share of the step within these.
+_LEAST_KEPT, _MOST_KEPT = 0.1, 0.5
+#: A mass below this share of the mean shortfall is negligible, and so is one below this floor.
+_NEGLIGIBLE_SHARE, _LEAST_MASS = 0.1, 1e-30
 
 
 class Forecast(NamedTuple):
@@ -52,7 +55,7 @@ class Forecast(NamedTuple):
 
 
 class Dual:
-    """Remembers the sweep's curvature, which does not depend on the demand."""
+    """Remembers the sweep's curvature, which does not depend on the marginal."""
 
     def __init__(self, passes: Passes, base: Floats) -> None:
         self.passes, self.base = passes, base
@@ -67,96 +70,103 @@ class Dual:
         refinement = self.refinement * self.extra_refinement
         sweep = Sweep.starting(self.passes, self.base, potential, refinement)
         sweep.run_to(1.0)
-        passes, end, steps = (
-            self.passes,
-            sweep.point,
-            [step.dt for step in reversed(sweep.tape.steps)],
-        )
+        passes, end = self.passes, sweep.point
+        steps = [step.dt for step in reversed(sweep.tape.steps)]
         mass = sweep.system.base
         occupancy = passes.combine(steps[0] / 2, mass, 0.0, mass)
         for before, after, mass in zip(steps, [*steps[1:], 0.0], sweep.geodesic(), strict=True):
             occupancy = passes.combine(1.0, occupancy, (before + after) / 2, mass)
         mass, occupancy, final = map(passes.download, (mass, occupancy, end.state))
         weights = passes.layout.cleaned(mass, self.base)
-        return Swept(potential, weights, cost_at(end), end.probe.level, final, np.abs(occupancy))
+        return Swept(
+            potential,
+            weights,
+            cost=cost_at(end),
+            level=end.probe.level,
+            end=final,
+            occupancy=np.abs(occupancy),
+        )
 
     def minimise(
-        self, demand: Demand, potential: Floats, done: Callable[[Swept, Forecast], bool]
+        self, marginal: Marginal, potential: Floats, done: Callable[[Swept, Forecast], bool]
     ) -> tuple[Swept, Forecast]:
         swept = self.sweep(potential)
-        value, wanted = demand.at(swept.potential)
+        value, wanted = marginal.at(swept.potential)
         for _ in range(_MAX_SWEEPS):
             # Rounding leaves a net shortfall, which no potential can make up.
             shortfall = wanted - swept.weights
             shortfall -= self.passes.layout.rescaled(wanted, shortfall)
-            model = self._model(demand, swept, wanted)
-            step = self._quasi_newton(model, shortfall)
-            step = self._restrained(demand, swept, wanted, step)
-            change = shortfall - model.bend(step)
+            preconditioner = self._preconditioner(marginal, swept, wanted)
+            step = self._quasi_newton(preconditioner, shortfall)
+            step = self._restrained(marginal, swept, wanted, step)
+            change = shortfall - preconditioner.marginal_hessian(step)
             forecast = Forecast(
-                model.error(shortfall),
-                2 * inner(swept.potential, change),
-                inner(step, shortfall),
-                swept.potential + step,
+                weights=preconditioner.error(shortfall),
+                cost=2 * inner(swept.potential, change),
+                gain=inner(step, shortfall),
+                potential=swept.potential + step,
             )
             if done(swept, forecast) or np.abs(shortfall).sum() <= _ROUNDING:
                 return swept, forecast
-            del model, change, shortfall
-            swept, value, wanted = self._search(demand, swept, value, step, forecast.gain)
+            del preconditioner, change, shortfall
+            swept, value, wanted = self._search(marginal, swept, value, step, forecast.gain)
         raise ConvergenceError("the dual problem did not settle; raise tol")
 
-    def _model(self, demand: Demand, swept: Swept, wanted: Floats) -> Network:
+    def _preconditioner(self, marginal: Marginal, swept: Swept, wanted: Floats) -> Preconditioner:
         # The recursion adds old responses to the shortfall, so a node that has since emptied
         # must not have more resistance than suits them.
         responses = (np.abs(response) for _, response in self.pairs)
-        stirred = sum(responses, _negligible(swept, wanted))
-        curvature = demand.curvature(swept.potential, swept.weights, stirred)
-        return Network.around(self.passes, swept, wanted, curvature, stirred)
+        mass_floor = sum(responses, _negligible(swept, wanted))
+        curvature = marginal.curvature(swept.potential, swept.weights, mass_floor)
+        return Preconditioner.around(self.passes, swept, wanted, curvature, mass_floor)
 
-    def _restrained(self, demand: Demand, swept: Swept, wanted: Floats, step: Floats) -> Floats:
-        """Keep light nodes, which the model barely sees, from spoiling the step."""
-        ceiling = 5 * (np.maximum(swept.weights, wanted) + _negligible(swept, wanted))
-        safe = demand.restrain(swept.potential, step, ceiling)
+    def _restrained(self, marginal: Marginal, swept: Swept, wanted: Floats, step: Floats) -> Floats:
+        """Keep light nodes, which the preconditioner barely sees, from spoiling the step."""
+        ceiling = _MOST_GROWTH * (np.maximum(swept.weights, wanted) + _negligible(swept, wanted))
+        safe = marginal.restrain(swept.potential, step, ceiling)
         shortfall = wanted - swept.weights
-        return safe if inner(safe, shortfall) > inner(step, shortfall) / 4 else step
+        return safe if inner(safe, shortfall) > _LEAST_GAIN_KEPT * inner(step, shortfall) else step
 
-    def _quasi_newton(self, model: Network, shortfall: Floats) -> Floats:
-        """The two-loop recursion, with the demand's present curvature in every pair."""
-        rest, used = shortfall, []
-        for move, response in reversed(self.pairs):
-            response = response + model.bend(move)
-            if (bend := inner(move, response)) > 0:
-                share = inner(move, rest) / bend
-                rest = rest - share * response
-                used.append((move, response, bend, share))
-        step = model.solve(rest)
-        if used:
-            _, response, bend, _ = used[0]
-            step *= min(max(bend / (inner(response, model.solve(response)) + TINY), 0.1), 10)
-        for move, response, bend, share in reversed(used):
-            step += (share - inner(response, step) / bend) * move
-        return step
+    def _quasi_newton(self, preconditioner: Preconditioner, shortfall: Floats) -> Floats:
+        """The L-BFGS step, with the marginal's present curvature in every secant."""
+        secants = []
+        for move, response in self.pairs:
+            response = response + preconditioner.marginal_hessian(move)
+            if (curvature := inner(move, response)) > 0:
+                secants.append(Secant(move, response, curvature))
+
+        def initial(vector: Floats) -> Floats:
+            step = preconditioner.solve(vector)
+            if secants:
+                last = secants[-1]
+                scale = last.curvature / (
+                    inner(last.response, preconditioner.solve(last.response)) + TINY
+                )
+                step *= min(max(scale, 1 / _MOST_RESCALING), _MOST_RESCALING)
+            return step
+
+        return inverse_hessian_times(shortfall, secants, initial, inner)
 
     def _search(
-        self, demand: Demand, start: Swept, value: float, step: Floats, gain: float
+        self, marginal: Marginal, start: Swept, value: float, step: Floats, gain: float
     ) -> tuple[Swept, float, Floats]:
         """Shorten the step until it does not overshoot. Slopes decide: values carry step errors."""
         length = 1.0
         for trial in range(_MAX_SHORTENINGS):
             swept = self.sweep(start.potential + length * step)
-            new_value, wanted = demand.at(swept.potential)
+            new_value, wanted = marginal.at(swept.potential)
             slope = inner(step, wanted - swept.weights) / gain
             rise = new_value + swept.level - value - start.level
-            if slope >= 0 or (slope > -0.8 and rise <= 1e-3 * start.cost):
+            if slope >= 0 or (slope > -_OVERSHOOT and rise <= _VALUE_NOISE * start.cost):
                 self.long_searches = self.long_searches + 1 if trial >= _CREEPING_TRIALS else 0
                 if self.long_searches >= _CREEPING_SEARCHES:
                     break
                 self.pairs.append((length * step, swept.weights - start.weights))
                 return swept, new_value, wanted
-            length *= min(max(1 / (1 - slope), 0.1), 0.5)
-        return self._past_jump(demand, start)
+            length *= min(max(1 / (1 - slope), _LEAST_KEPT), _MOST_KEPT)
+        return self._past_jump(marginal, start)
 
-    def _past_jump(self, demand: Demand, start: Swept) -> tuple[Swept, float, Floats]:
+    def _past_jump(self, marginal: Marginal, start: Swept) -> tuple[Swept, float, Floats]:
         """Start again with shorter steps.
 
         Steps adapt to the potential, so the weights jump, by about their step error, wherever a
@@ -167,9 +177,9 @@ class Dual:
         self.extra_refinement, self.long_searches = 2 * self.extra_refinement, 0
         self.pairs.clear()
         swept = self.sweep(start.potential)
-        return swept, *demand.at(swept.potential)
+        return swept, *marginal.at(swept.potential)
 
 
 def _negligible(swept: Swept, wanted: Floats) -> float:
     """A mass that is small beside the present error."""
-    return 0.1 * l1_distance(swept.weights, wanted) / wanted.size + 1e-30
+    return _NEGLIGIBLE_SHARE * l1_distance(swept.weights, wanted) / wanted.size + _LEAST_MASS

@@ -7,84 +7,66 @@ longer times are reached by continuation.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import replace
+from typing import NamedTuple
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.numerics.measures import chi_square, l1_distance, log_ratio
+from gwsolve.numerics.measures import chi_square, l1_distance
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.geometric.dual import Dual, Forecast
 from gwsolve.solvers.geometric.exact import ExactWorstCase, first_time_for
-from gwsolve.solvers.geometric.fixed_point import MILD, FixedPoint, Gauge, NotMildError
+from gwsolve.solvers.geometric.fixed_point import MILD, FixedPoint, NotMildError, RunGauge
 from gwsolve.solvers.geometric.geodesics import squared_distance
-from gwsolve.solvers.geometric.preconditioner import Network, Swept
-from gwsolve.solvers.ode.refinement import Run, refine
-from gwsolve.solvers.terrain import Terrain
+from gwsolve.solvers.geometric.marginals import EntropicMarginal
+from gwsolve.solvers.geometric.preconditioner import Preconditioner, Swept
+from gwsolve.solvers.ode.refinement import EVENT_SHARE, NEGLIGIBLE, Run, refine
+from gwsolve.solvers.scaled import ScaledProblem
 
 #: The factor between times during continuation, and the accuracy asked on the way.
 _CONTINUATION, _ROUGH = 6.0, 0.1
+#: The same factor while the entropy is mild, where a solution simply scales with the time.
+_MILD_CONTINUATION = 1e3
+#: β·τ·degree, over ``MILD·tol``, below which the entropy moves the weights by far less than tol.
+_FAINT = 1e-4
+#: Past this χ², an ess of a quarter, it may have peaked and fallen, which only a scan can tell.
+_MONOTONE_CHI_SQUARE = 3
+#: A first guess at d log(gauge) / d log(time), and the most that a scan multiplies the time by.
+_FIRST_SLOPE, _SCAN_GROWTH = 1.5, 3.0
+#: A trial is solved this many times more closely than it misses the target, to tell which side.
+_TRIAL_SHARPNESS = 10
+#: Weights within this share of ``tol`` of the Gibbs weights are taken for them.
+_GIBBS_SHARE = 1 / 4
+#: A cost is quadratic in the weights' shift, so its relative error may be this many times theirs.
+_COST_PER_WEIGHT = 4
+#: Conjugate gradients can be asked for no more digits than these.
+_MOST_SHARPENING = 1e10
 
 
-@dataclass(frozen=True, eq=False)
-class EntropicDemand:
-    """G(u) = βτ·log Σ q·exp((ℓ − u/τ)/β), on each component."""
-
-    terrain: Terrain
-    entropy: float
+class _Solved(NamedTuple):
     time: float
-
-    def _log_tilt(self, potential: Floats) -> tuple[Floats, Floats]:
-        """log(wanted/q), and the logarithm of the normaliser."""
-        terrain, layout = self.terrain, self.terrain.layout
-        logits = (terrain.height - potential / self.time) / self.entropy
-        top = layout.component_maxima(logits)
-        logits -= top
-        total = layout.component_sums(terrain.base * np.exp(logits))
-        total = np.log(total / layout.component_sums(terrain.base))
-        return logits - total, np.broadcast_to(top + total, logits.shape)
-
-    def at(self, potential: Floats) -> tuple[float, Floats]:
-        tilt, normaliser = self._log_tilt(potential)
-        value = self.entropy * self.time * float((self.terrain.base * normaliser).sum())
-        return value, self.terrain.base * np.exp(tilt)
-
-    def curvature(self, potential: Floats, weights: Floats, extra: Floats | float) -> Floats:
-        """With the logarithmic mean, one step is exact where the sweep's response is negligible."""
-        base = self.terrain.base
-        wanted, actual = self._log_tilt(potential)[0], log_ratio(weights, base)
-        gap = np.maximum(np.abs(wanted - actual), 1e-12)
-        mean = base * np.exp(np.maximum(wanted, actual)) * -np.expm1(-gap) / gap
-        return (mean + extra) / (self.entropy * self.time)
-
-    def restrain(self, potential: Floats, step: Floats, ceiling: Floats) -> Floats:
-        base, layout = self.terrain.base, self.terrain.layout
-        tilt = self._log_tilt(potential)[0]
-        shift = layout.component_sums(base * np.exp(tilt) * step) / layout.component_sums(base)
-        room = log_ratio(ceiling, base) - tilt
-        return np.maximum(step, shift - self.entropy * self.time * room)
+    swept: Swept
+    forecast: Forecast
 
 
 class EntropicWorstCase:
-    """Solves a terrain that is not flat, by time, by cost or by χ², all in the terrain's units."""
+    """A `BallSolver`: by the fixed point where the entropy is mild, and otherwise by the dual."""
 
-    def __init__(self, terrain: Terrain, entropy: float, tol: float) -> None:
-        self.terrain, self.entropy, self.tol = terrain, entropy, tol
-        self.dual = Dual(terrain.passes, terrain.base)
-        self.mild_time = MILD / (entropy * terrain.layout.mean_degree)
-        #: Before this time the entropy moves the weights by far less than tol.
-        self.faint_time = 1e-4 * tol * self.mild_time
-        self.latest: tuple[float, Swept, Forecast] | None = None
+    def __init__(self, scaled: ScaledProblem, entropy: float, tol: float) -> None:
+        self.scaled, self.entropy, self.tol = scaled, entropy, tol
+        self.dual = Dual(scaled.passes, scaled.base)
+        self.mild_time = MILD / (entropy * scaled.layout.mean_degree)
+        self.faint_time = _FAINT * tol * self.mild_time
+        self.latest: _Solved | None = None
 
     @cached_property
     def gibbs(self) -> Floats:
         """The answer with no limit on the distance."""
-        return self.terrain.softmax(self.terrain.height / self.entropy)
+        return self.scaled.softmax(self.scaled.losses / self.entropy)
 
     @cached_property
     def plain(self) -> ExactWorstCase:
-        return ExactWorstCase(self.terrain, self.tol)
+        return ExactWorstCase(self.scaled, self.tol)
 
     def at_time(self, time: float) -> Run:
         if time < self.faint_time:
@@ -95,7 +77,7 @@ class EntropicWorstCase:
             run = self._reach(time, lambda *_: 0.0)
             return run if run.time == time else replace(self._unbounded(), time=time)
 
-        return self._if_mild(time, None) or refine(solve, self.tol, self.terrain.base.size)
+        return self._if_mild(time, gauge=None) or refine(solve, self.tol, self.scaled.base.size)
 
     def at_cost(self, cost: float) -> Run:
         def gauge(swept: Swept, forecast: Forecast) -> float:
@@ -110,66 +92,68 @@ class EntropicWorstCase:
 
     def at_chi_square(self, target: float) -> Run:
         def gauge(swept: Swept, forecast: Forecast) -> float:
-            return chi_square(swept.weights, self.terrain.base) / target
+            return chi_square(swept.weights, self.scaled.base) / target
 
-        guess, base = first_time_for(self.terrain, target), self.terrain.base
+        guess, base = first_time_for(self.scaled, target), self.scaled.base
         if (
             guess < self.faint_time
             and (run := self.plain.at_chi_square(target)).time < self.faint_time
         ):
             return run
-        # Past an ess of a quarter it may have dipped and risen again, which only a scan can tell.
         mild = (
             self._if_mild(guess, lambda run: chi_square(run.weights, base) / target)
-            if target <= 3
+            if target <= _MONOTONE_CHI_SQUARE
             else None
         )
         return mild or self._search(gauge, guess)
 
-    def _if_mild(self, time: float, gauge: Gauge | None) -> Run | None:
+    def _if_mild(self, time: float, gauge: RunGauge | None) -> Run | None:
         if time > self.mild_time or self._saturating_time(time) < time:
             return None
         try:
-            solver = FixedPoint(self.terrain, self.entropy, time, gauge, self.tol)
-            return refine(solver.solve, self.tol, self.terrain.base.size)
+            solver = FixedPoint(self.scaled, self.entropy, time, gauge, self.tol)
+            return refine(solver.solve, self.tol, self.scaled.base.size)
         except NotMildError:
             return None
 
     def _search(self, gauge: Callable[[Swept, Forecast], float], guess: float) -> Run:
-        time, slope = min(guess, self.mild_time, self._saturating_time(guess)), 1.5
+        time, slope = min(guess, self.mild_time, self._saturating_time(guess)), _FIRST_SLOPE
 
         def slack(swept: Swept, forecast: Forecast) -> float:
-            return min(abs(gauge(swept, forecast) - 1) / 10, _ROUGH)
+            return min(abs(gauge(swept, forecast) - 1) / _TRIAL_SHARPNESS, _ROUGH)
 
         def evaluate(time: float) -> Trial[Run]:
             run = self._reach(time, slack)
             assert self.latest
-            return Trial(gauge(*self.latest[1:]), run, self._is_unbounded(run))
+            reached = gauge(self.latest.swept, self.latest.forecast)
+            return Trial(reached, run, last=self._is_unbounded(run))
 
         def solve(refinement: float) -> Run:
             nonlocal time, slope
             self.dual.refinement = refinement
-            search = Crossing(evaluate, self.tol / 2 / refinement**0.5, slope, growth=3.0)
+            search = Crossing(
+                evaluate, EVENT_SHARE * self.tol / refinement**0.5, slope, growth=_SCAN_GROWTH
+            )
             trial = search.find(time)
             time, slope = trial.answer.time, search.slope
             if trial.last and trial.gauge < 1 - search.precision:
                 return self._unbounded()
             return trial.answer
 
-        return refine(solve, self.tol, self.terrain.base.size)
+        return refine(solve, self.tol, self.scaled.base.size)
 
     def _saturating_time(self, time: float) -> float:
         """After this time the worst case without entropy no longer changes."""
         if not self.plain.is_long(time):
             return math.inf
-        return 8 * self.plain.summit.cost / (self.tol * self.terrain.top_gap)
+        return self.plain.saturated.cost / (NEGLIGIBLE * self.tol * self.scaled.top_gap)
 
     def _is_unbounded(self, run: Run) -> bool:
-        return l1_distance(run.weights, self.gibbs) <= self.tol / 4
+        return l1_distance(run.weights, self.gibbs) <= _GIBBS_SHARE * self.tol
 
     def _unbounded(self) -> Run:
         assert self.latest
-        cost, _ = squared_distance(self.dual, self.gibbs, self.latest[1].potential, self.tol)
+        cost, _ = squared_distance(self.dual, self.gibbs, self.latest.swept.potential, self.tol)
         return Run(self.gibbs, math.inf, cost, exact=True)
 
     def _reach(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
@@ -179,7 +163,8 @@ class EntropicWorstCase:
                 safe = min(self.mild_time, self._saturating_time(time))
             else:
                 safe = max(
-                    _CONTINUATION * self.latest[0], min(self.mild_time, 1e3 * self.latest[0])
+                    _CONTINUATION * self.latest.time,
+                    min(self.mild_time, _MILD_CONTINUATION * self.latest.time),
                 )
             if time <= safe:
                 return self._solve(time, slack)
@@ -193,25 +178,26 @@ class EntropicWorstCase:
 
     def _solve(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
         def done(swept: Swept, forecast: Forecast) -> bool:
-            allowed = max(self.tol / 8, slack(swept, forecast))
-            return forecast.weights <= allowed and abs(forecast.cost) <= 4 * allowed * swept.cost
+            allowed = max(NEGLIGIBLE * self.tol, slack(swept, forecast))
+            is_cost_settled = abs(forecast.cost) <= _COST_PER_WEIGHT * allowed * swept.cost
+            return forecast.weights <= allowed and is_cost_settled
 
-        demand = EntropicDemand(self.terrain, self.entropy, time)
-        swept, forecast = self.dual.minimise(demand, self._predict(time), done)
-        self.latest = (time, swept, forecast)
-        return Run(swept.weights, time, swept.cost, forecast.weights)
+        marginal = EntropicMarginal(self.scaled, self.entropy, time)
+        swept, forecast = self.dual.minimise(marginal, self._predict(time), done)
+        self.latest = _Solved(time, swept, forecast)
+        return Run(swept.weights, time, cost=swept.cost, error=forecast.weights)
 
     def _predict(self, time: float) -> Floats:
         """Follow the last solution's tangent to a new time."""
         if self.latest is None:
-            return time * self.terrain.height
+            return time * self.scaled.losses
         last, swept, forecast = self.latest
         if time == last or time <= self.mild_time:
             return time / last * (forecast.potential if time <= self.mild_time else swept.potential)
         curvature = swept.weights / (self.entropy * time)
-        model = Network.around(self.terrain.passes, swept, swept.weights, curvature)
+        preconditioner = Preconditioner.around(self.scaled.passes, swept, swept.weights, curvature)
         # The wanted weights are exponential in the result, so it needs that many more digits.
-        sharpen = min(1 - swept.potential.min() / (self.entropy * time), 1e10)
-        return swept.potential + (time / last - 1) * model.solve(
-            model.bend(swept.potential), sharpen
+        sharpen = min(1 - swept.potential.min() / (self.entropy * time), _MOST_SHARPENING)
+        return swept.potential + (time / last - 1) * preconditioner.solve(
+            preconditioner.marginal_hessian(swept.potential), sharpen
         )

@@ -4,61 +4,72 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from gwsolve.arguments.arrays import Floats
-from gwsolve.kernels import ordered
 from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.runtime.caching import cached_property
-from gwsolve.solvers.geometric.sweep import Climb, Sweep, carry_uphill, lead_time
-from gwsolve.solvers.ode.refinement import Run, refine
+from gwsolve.solvers.geometric.sweep import (
+    HamiltonJacobi,
+    Sweep,
+    carry_uphill,
+    eikonal_depth,
+    turnover_time,
+)
+from gwsolve.solvers.ode.refinement import EVENT_SHARE, NEGLIGIBLE, Run, refine
 from gwsolve.solvers.ode.stepping import Point
-from gwsolve.solvers.terrain import Terrain
+from gwsolve.solvers.scaled import ScaledProblem
 
-#: A sweep this many lead times long costs more than checking for saturation first.
+#: A sweep this many turnover times long costs more than checking for saturation first.
 _LONG_SWEEP = 8.0
 #: The largest rate over the typical one, beyond which stability alone sets the step.
 _LOPSIDED = 20.0
+#: The relative precision of a time that only starts a search.
+_ROUGH_TIME = 0.05
+#: A radius this close to the saturated cost is that cost, rounded on its way through the units.
+_COST_ROUNDING = 1e-12
+#: The saturated cost takes an infinite time, so a curve towards it stops at this share.
+_NEARLY_SATURATED = 0.95
 
 
 class ExactWorstCase:
-    """Solves a terrain that is not flat, by time, by cost or by χ², all in the terrain's units."""
+    """A `BallSolver`: one sweep forwards and one backwards, refined until two runs agree."""
 
-    def __init__(self, terrain: Terrain, tol: float) -> None:
-        self.terrain = terrain
+    def __init__(self, scaled: ScaledProblem, tol: float) -> None:
+        self.scaled = scaled
         self.tol = tol
-        height, base = terrain.uploaded
-        self.start = Point(Climb(terrain.passes, base), 0.0, height)
+        losses, base = scaled.uploaded
+        self.start = Point(HamiltonJacobi(scaled.passes, base), 0.0, losses)
 
     @cached_property
-    def summit(self) -> Run:
+    def saturated(self) -> Run:
         """The cheapest way to put all mass on each component's largest loss.
 
         At long times φ = −A/s, where A = ½ Σ w (A_i − A_j)₊², and the cost is 2⟨q, A⟩.
         """
-        passes, base = self.terrain.passes, self.terrain.base
-        tops = np.where(self.terrain.height == 0, 0.0, -np.inf)
-        depth = ordered.march(*passes.arcs, tops, 1.0, True)
+        passes, base = self.scaled.passes, self.scaled.base
+        depth = eikonal_depth(passes, is_top=self.scaled.losses == 0)
         weights = carry_uphill(passes, depth, base, math.inf)
         return Run(weights, math.inf, -2 * inner(base, depth), exact=True)
 
     def is_long(self, time: float) -> bool:
-        return time > _LONG_SWEEP * lead_time(self.start.probe)
+        return time > _LONG_SWEEP * turnover_time(self.start.probe)
 
     def linear_time(self, cost: float) -> float:
         """The time to reach a small cost."""
         return math.sqrt(cost) / math.sqrt(2 * self.start.probe.energy)
 
     def rough_time(self, cost: float) -> float:
-        sweep = Sweep(self.start, 1.0)
-        self._saturates(sweep.to_cost(cost, 0.05))
+        sweep = Sweep(self.start, refinement=1.0)
+        self._saturates(sweep.to_cost(cost, precision=_ROUGH_TIME))
         return sweep.point.time
 
     def at_time(self, time: float) -> Run:
         # The mass below the tops is at most cost / (2·time·gap).
-        if self.is_long(time) and 4 * self.summit.cost <= self.tol * time * self.terrain.top_gap:
-            return replace(self.summit, time=time, error=self.tol / 8 if time < math.inf else 0.0)
+        allowed = 2 * time * self.scaled.top_gap * NEGLIGIBLE * self.tol
+        if self.is_long(time) and self.saturated.cost <= allowed:
+            return replace(
+                self.saturated, time=time, error=NEGLIGIBLE * self.tol if time < math.inf else 0.0
+            )
 
         def solve(refinement: float) -> Run:
             sweep = Sweep(self.start, refinement)
@@ -68,25 +79,27 @@ class ExactWorstCase:
         return self._refine(solve)
 
     def at_cost(self, cost: float) -> Run:
-        if self.is_long(self.linear_time(cost)) and self.summit.cost <= cost * (1 + 1e-12):
-            return self.summit
+        if self.is_long(self.linear_time(cost)) and self._affords_saturation(cost):
+            return self.saturated
 
         hint = None
 
         def solve(refinement: float) -> Run:
             nonlocal hint
             sweep = Sweep(self.start, refinement)
-            saturated = self._saturates(sweep.to_cost(cost, self.tol / 2 / refinement, hint))
+            is_saturated = self._saturates(
+                sweep.to_cost(cost, EVENT_SHARE * self.tol / refinement, hint)
+            )
             hint = sweep.point.time
-            if saturated and self.summit.cost <= cost * (1 + 1e-12):
-                return self.summit
+            if is_saturated and self._affords_saturation(cost):
+                return self.saturated
             return sweep.result()
 
         return self._refine(solve)
 
     def at_chi_square(self, target: float) -> Run:
-        terrain = self.terrain
-        time, slope = first_time_for(terrain, target), 2.0
+        scaled = self.scaled
+        time, slope = first_time_for(scaled, target), 2.0
 
         def solve(refinement: float) -> Run:
             nonlocal time, slope
@@ -95,15 +108,17 @@ class ExactWorstCase:
             def evaluate(time: float) -> Trial[Run]:
                 self._saturates(sweep.to_time(time))
                 run = sweep.result()
-                left = run.weights.sum(where=terrain.height < 0)
+                left = run.weights.sum(where=scaled.losses < 0)
                 return Trial(
-                    chi_square(run.weights, terrain.base) / target, run, left < self.tol / 8
+                    chi_square(run.weights, scaled.base) / target,
+                    run,
+                    last=left < NEGLIGIBLE * self.tol,
                 )
 
-            search = Crossing(evaluate, self.tol / 2 / refinement, slope, growth=2.0)
+            search = Crossing(evaluate, EVENT_SHARE * self.tol / refinement, slope, growth=2.0)
             trial = search.find(time)
             if trial.last and trial.gauge < 1 - search.precision:
-                return self.summit
+                return self.saturated
             time, slope = trial.answer.time, search.slope
             return trial.answer
 
@@ -112,25 +127,28 @@ class ExactWorstCase:
     def before(self, end: Run, fractions: Floats) -> Iterator[Run]:
         """The worst cases at rising fractions of the time to ``end``, from one forward sweep."""
         if end.exact:
-            end = self.at_cost(0.95 * end.cost)
+            end = self.at_cost(_NEARLY_SATURATED * end.cost)
         sweep = Sweep(self.start, end.refinement)
         for fraction in fractions:
             sweep.run_to(float(fraction * end.time))
             yield replace(sweep.result(), error=end.error)
 
+    def _affords_saturation(self, cost: float) -> bool:
+        return self.saturated.cost <= cost * (1 + _COST_ROUNDING)
+
     def _refine(self, solve: Callable[[float], Run]) -> Run:
-        lopsided = self.start.probe.fastest * lead_time(self.start.probe) > _LOPSIDED
-        return refine(solve, self.tol, self.terrain.base.size, lopsided)
+        lopsided = self.start.probe.fastest * turnover_time(self.start.probe) > _LOPSIDED
+        return refine(solve, self.tol, self.scaled.base.size, lopsided=lopsided)
 
     def _saturates(self, points: Iterator[Point]) -> bool:
         """Follow a sweep to its end, or until next to no mass can be left below the tops."""
-        return any(-point.probe.level <= self.tol / 8 * self.terrain.top_gap for point in points)
+        return any(
+            -point.probe.level <= NEGLIGIBLE * self.tol * self.scaled.top_gap for point in points
+        )
 
 
-def first_time_for(terrain: Terrain, target: float) -> float:
+def first_time_for(scaled: ScaledProblem, target: float) -> float:
     """When χ² would reach ``target`` if the mass kept its first velocity."""
-    height, base = terrain.uploaded
-    velocity = terrain.passes.download(
-        terrain.passes.transport(height, base, 0.0, 1.0, base, 0.0)[0]
-    )
-    return math.sqrt(target) / math.sqrt(inner(velocity, velocity / terrain.base))
+    losses, base = scaled.uploaded
+    velocity = scaled.passes.download(scaled.passes.net_inflow(losses, base).slope)
+    return math.sqrt(target) / math.sqrt(inner(velocity, velocity / scaled.base))

@@ -17,18 +17,28 @@ from gwsolve.numerics.measures import inner, l1_distance, log_ratio
 from gwsolve.solvers.devices.cpu import Passes
 from gwsolve.solvers.geometric.sweep import Sweep
 from gwsolve.solvers.ode.refinement import Run
-from gwsolve.solvers.terrain import Terrain
+from gwsolve.solvers.scaled import ScaledProblem
 
 #: β·τ·degree up to which the entropy is a mild correction.
 MILD = 4.0
-_MEMORY, _PATIENCE = 4, 4
+#: Moves remembered; and the iterations within which the error must fall by this factor.
+_MEMORY, _PATIENCE, _LEAST_GAIN = 4, 4, 3
+#: The iteration takes this share of ``tol``, and the steps the rest.
+_ITERATION_SHARE = 1 / 4
+#: The most that one iteration changes log(p/q) and log(time) by, before the history's correction
+#: and after it.
+_MOST_TILT, _MOST_LOG_TIME = 4.0, 0.7
+#: The map's slopes run from 0 to about −β·τ·degree, so steps are damped by this share of that.
+_DAMPING = 0.7
+#: Directions of the history that are weaker than this, relatively, are rounding.
+_RANK_CUTOFF = 1e-12
 #: Iterations take the longest stable steps until the error is below this.
 _ROUGH = 0.01
 #: A guess at d log(gauge) / d log(time), which the history then corrects.
 _GAUGE_SLOPE = 1.5
 
 #: A quantity over its target, which grows with the time.
-Gauge = Callable[[Run], float]
+RunGauge = Callable[[Run], float]
 
 
 class NotMildError(Exception):
@@ -44,50 +54,48 @@ class _Move(NamedTuple):
 
 class FixedPoint:
     def __init__(
-        self, terrain: Terrain, entropy: float, time: float, gauge: Gauge | None, tol: float
+        self, scaled: ScaledProblem, entropy: float, time: float, gauge: RunGauge | None, tol: float
     ) -> None:
-        self.terrain, self.entropy, self.gauge, self.tol = terrain, entropy, gauge, tol
-        self.tilt, self.time = np.zeros(terrain.base.size), time
-        self.combine = Passes(terrain.layout).combine
+        self.scaled, self.entropy, self.gauge, self.tol = scaled, entropy, gauge, tol
+        self.tilt, self.time = np.zeros(scaled.base.size), time
+        self.combine = Passes(scaled.layout).combine
         #: Earlier moves, each with the change that it made to the residual.
         self.history: deque[tuple[_Move, _Move]] = deque(maxlen=_MEMORY)
 
     def solve(self, refinement: float) -> Run:
         if not self.history:
             self._iterate(refinement / 2, _ROUGH)
-        return self._iterate(refinement, self.tol / 4)
+        return self._iterate(refinement, _ITERATION_SHARE * self.tol)
 
     def _iterate(self, refinement: float, allowed: float) -> Run:
-        terrain, combine = self.terrain, self.combine
+        scaled, combine = self.scaled, self.combine
         errors: list[float] = []
         last: tuple[_Move, _Move] | None = None
         while True:
-            stiffness = self.entropy * self.time * terrain.layout.mean_degree
+            stiffness = self.entropy * self.time * scaled.layout.mean_degree
             if stiffness > MILD:
                 raise NotMildError
-            potential = combine(self.time, terrain.height, -self.time * self.entropy, self.tilt)
-            sweep = Sweep.starting(terrain.passes, terrain.base, potential, refinement)
+            potential = combine(self.time, scaled.losses, -self.time * self.entropy, self.tilt)
+            sweep = Sweep.starting(scaled.passes, scaled.base, potential, refinement)
             sweep.run_to(1.0)
             run = replace(sweep.result(), time=self.time)
             del sweep, potential
             miss = -math.log(max(self.gauge(run), 1e-300)) if self.gauge else 0.0
-            error = l1_distance(run.weights, terrain.softmax(self.tilt))
-            gap = combine(1.0, log_ratio(run.weights, terrain.base), -1.0, self.tilt)
+            error = l1_distance(run.weights, scaled.softmax(self.tilt))
+            gap = combine(1.0, log_ratio(run.weights, scaled.base), -1.0, self.tilt)
             # A drained node's logarithm is unreliable, and one wild step would spoil the history.
-            residual = _Move(np.clip(gap, -4.0, 4.0, out=gap), miss)
+            residual = _Move(np.clip(gap, -_MOST_TILT, _MOST_TILT, out=gap), miss)
             if last:
                 change = _Move(combine(1.0, residual.tilt, -1.0, last[1].tilt), miss - last[1].time)
                 self.history.append((last[0], change))
             errors.append(max(error, abs(miss) / 2))
             if errors[-1] <= allowed:
                 return replace(run, error=error)
-            if len(errors) > _PATIENCE and errors[-1] > errors[-1 - _PATIENCE] / 3:
+            if len(errors) > _PATIENCE and errors[-1] > errors[-1 - _PATIENCE] / _LEAST_GAIN:
                 raise NotMildError
-            move = self._move(residual, run.weights, 1 / (1 + 0.7 * stiffness))
-            self.tilt, self.time = (
-                combine(1.0, self.tilt, 1.0, move.tilt),
-                self.time * math.exp(move.time),
-            )
+            move = self._move(residual, run.weights, damping=1 / (1 + _DAMPING * stiffness))
+            self.tilt = combine(1.0, self.tilt, 1.0, move.tilt)
+            self.time *= math.exp(move.time)
             last = (move, residual)
 
     def _move(self, residual: _Move, weights: Floats, damping: float) -> _Move:
@@ -102,8 +110,8 @@ class FixedPoint:
                 for weighted in [weights * column.tilt]
             ]
         ).reshape(-1, len(columns))
-        shares = np.linalg.lstsq(gram[:, :-1], gram[:, -1], 1e-12)[0]
+        shares = np.linalg.lstsq(gram[:, :-1], gram[:, -1], rcond=_RANK_CUTOFF)[0]
         for share, (move, change) in zip(shares, self.history, strict=True):
             tilt = combine(1.0, tilt, -share, combine(1.0, move.tilt, damping, change.tilt))
             time -= share * (move.time + change.time / _GAUGE_SLOPE)
-        return _Move(tilt, min(max(time, -0.7), 0.7))
+        return _Move(tilt, min(max(time, -_MOST_LOG_TIME), _MOST_LOG_TIME))

@@ -1,33 +1,26 @@
 """The cheapest way from one distribution to another."""
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.kernels import ordered
 from gwsolve.numerics.measures import inner
 from gwsolve.solvers.devices.cpu import Passes
 from gwsolve.solvers.geometric.dual import Dual, Forecast
+from gwsolve.solvers.geometric.marginals import FixedMarginal
 from gwsolve.solvers.geometric.preconditioner import Swept
-from gwsolve.solvers.geometric.sweep import Sweep
+from gwsolve.solvers.geometric.sweep import Sweep, eikonal_depth
 from gwsolve.solvers.ode.refinement import Run, refine
 
-
-@dataclass(frozen=True, eq=False)
-class FixedDemand:
-    """G(u) = −⟨u, b⟩."""
-
-    wanted: Floats
-
-    def at(self, potential: Floats) -> tuple[float, Floats]:
-        return -inner(potential, self.wanted), self.wanted
-
-    def curvature(self, potential: Floats, weights: Floats, extra: Floats | float) -> Floats:
-        return np.zeros(weights.size)
-
-    def restrain(self, potential: Floats, step: Floats, ceiling: Floats) -> Floats:
-        return step
+#: One step's promised gain may be this many times smaller than all that is left to gain.
+_GAIN_SHORTFALL = 20
+#: Nodes that must end empty start at this many eikonal depths, over ``tol``.
+_EMPTY_DEPTH = 30
+#: The dual problem takes this share of a path's ``tol``.
+_DUAL_SHARE = 1 / 4
+#: Costs below this count as equal, so that a zero distance settles.
+_LEAST_COST = 1e-20
 
 
 def squared_distance(
@@ -36,10 +29,10 @@ def squared_distance(
     """GW² from the dual's base to ``wanted``, to a relative ``tol``, and the last sweep."""
 
     def done(swept: Swept, forecast: Forecast) -> bool:
-        small = max(20 * forecast.gain, abs(forecast.cost)) <= tol * swept.cost
+        small = max(_GAIN_SHORTFALL * forecast.gain, abs(forecast.cost)) <= tol * swept.cost
         return small and forecast.weights <= l1
 
-    swept, forecast = dual.minimise(FixedDemand(wanted), potential, done)
+    swept, forecast = dual.minimise(FixedMarginal(wanted), potential, done)
     # The dual value is second-order accurate in the potential; the sweep's own cost is not.
     value = inner(swept.potential, wanted) - swept.level + forecast.gain / 2
     return max(2 * value, 0.0), swept
@@ -52,24 +45,25 @@ class Transport:
         self.passes, self.source, self.target, self.tol = passes, source, target, tol
         self.dual = Dual(passes, source)
         # Nodes that must end empty belong infinitely far down, so start them nearly there.
-        depth = ordered.march(*passes.arcs, np.where(target > 0, 0.0, -np.inf), 1.0, True)
-        self.potential = np.where(np.isfinite(depth), depth, 0.0) * 30 / tol
+        depth = eikonal_depth(passes, is_top=target > 0)
+        self.potential = np.where(np.isfinite(depth), depth, 0.0) * _EMPTY_DEPTH / tol
 
     def cost(self) -> float:
         def solve(refinement: float) -> Run:
-            cost = self._solve(refinement, np.inf)
-            # Changes in the logarithm are relative changes in the cost.
-            return Run(np.log([cost + 1e-20]), 1.0, cost)
+            return Run(self.target, time=1.0, cost=self._solve(refinement, l1=np.inf))
 
-        return refine(solve, self.tol, self.source.size).cost
+        def relative_change(coarse: Run, fine: Run) -> float:
+            return abs(math.log((coarse.cost + _LEAST_COST) / (fine.cost + _LEAST_COST)))
+
+        return refine(solve, self.tol, self.source.size, apart=relative_change).cost
 
     def path(self, count: int) -> Floats:
         """``count`` distributions along the geodesic, at evenly spaced times."""
 
         def solve(refinement: float) -> Run:
-            self._solve(refinement, self.tol / 4)
+            self._solve(refinement, l1=_DUAL_SHARE * self.tol)
             sweep = Sweep.starting(self.passes, self.source, self.potential, refinement)
-            return Run(np.concatenate(sweep.waypoints(count)), 1.0)
+            return Run(np.concatenate(sweep.waypoints(count)), time=1.0)
 
         tol = self.tol * max(count - 2, 1) / 2
         path = refine(solve, tol, self.source.size).weights.reshape(count, -1)

@@ -6,11 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.kernels import passes as kernels
+from gwsolve.kernels.arcs import gather
 from gwsolve.kernels.threads import over_chunks
 from gwsolve.numerics.krylov import conjugate_gradient
 from gwsolve.numerics.measures import TINY, inner
 from gwsolve.solvers.devices.cpu import Passes
+
+#: Every node conducts as if it held this share of the mean shortfall, plus a trace.
+_SHORTFALL_MOBILITY, _LEAST_MOBILITY = 0.3, 1e-12
+#: A total mass that keeps an empty node's resistance finite.
+_TRACE_MASS = 1e-30
+#: Of each degree. It makes the Laplacian definite without changing a step.
+_RIDGE = 1e-10
+#: A preconditioner need only cut its residual to this share.
+_REDUCTION = 0.05
 
 
 class Swept(NamedTuple):
@@ -28,7 +37,7 @@ class Swept(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Preconditioner:
     """The Hessian, roughly, as an electrical network.
 
     Along the geodesic, nodes are coupled by a Laplacian weighted by the mass that passes. A node
@@ -49,36 +58,41 @@ class Network:
         swept: Swept,
         wanted: Floats,
         curvature: Floats,
-        stirred: Floats | float = 0.0,
-    ) -> "Network":
+        mass_floor: Floats | float = 0.0,
+    ) -> "Preconditioner":
         size, shortfall = passes.size, wanted - swept.weights
         # Mass that has yet to arrive needs a way through nodes that are still empty.
         mobility = swept.occupancy + np.maximum(shortfall, 0) / 2
-        mobility += (0.3 * np.abs(shortfall).sum() + 1e-12) / size
+        mobility += (_SHORTFALL_MOBILITY * np.abs(shortfall).sum() + _LEAST_MOBILITY) / size
         degrees, gaps = np.empty(size), np.empty(size)
-        over_chunks(kernels.upwind_degrees, size, *passes.arcs, swept.end, mobility, degrees)
-        over_chunks(kernels.uphill_gaps, size, *passes.arcs, swept.potential, gaps)
-        resistance = gaps / (2 * (np.maximum(swept.weights, wanted) + stirred) + 1e-30 / size)
+        over_chunks(gather.upwind_degrees, size, *passes.arcs, swept.end, mobility, degrees)
+        over_chunks(gather.uphill_gaps, size, *passes.arcs, swept.potential, gaps)
+        resistance = gaps / (
+            2 * (np.maximum(swept.weights, wanted) + mass_floor) + _TRACE_MASS / size
+        )
         return cls(passes, swept.end, mobility, degrees, resistance, curvature)
 
-    def bend(self, vector: Floats) -> Floats:
-        """The demand's Hessian times a vector. It ignores a constant on any component."""
+    def marginal_hessian(self, vector: Floats) -> Floats:
+        """The marginal's Hessian times a vector. It ignores a constant on any component."""
         bent = self.curvature * vector
         return bent - self.passes.layout.rescaled(self.curvature, bent)
 
     def laplacian(self, vector: Floats) -> Floats:
         out = np.empty(vector.size)
         arguments = (*self.passes.arcs, self.potential, self.mobility, vector, out)
-        over_chunks(kernels.upwind_laplacian, vector.size, *arguments)
+        over_chunks(gather.upwind_laplacian, vector.size, *arguments)
         return out
 
     def solve(self, target: Floats, sharpen: float = 1.0) -> Floats:
         passed = 1 / (1 + self.curvature * self.resistance)
-        ridge = self.curvature * passed + 1e-10 * self.degrees
+        ridge = self.curvature * passed + _RIDGE * self.degrees
         diagonal = self.degrees + ridge
         diagonal[diagonal == 0] = 1.0
         inside = conjugate_gradient(
-            lambda x: self.laplacian(x) + ridge * x, diagonal, target * passed, 0.05 / sharpen
+            lambda x: self.laplacian(x) + ridge * x,
+            diagonal,
+            target * passed,
+            reduction=_REDUCTION / sharpen,
         )
         return passed * (inside + self.resistance * target)
 

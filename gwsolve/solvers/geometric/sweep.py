@@ -3,13 +3,12 @@
 import bisect
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.kernels import ordered
-from gwsolve.solvers.devices.cpu import Passes
+from gwsolve.kernels.arcs import ordered
+from gwsolve.solvers.devices.cpu import Passes, Probe
 from gwsolve.solvers.ode.events import Event, until_event
 from gwsolve.solvers.ode.refinement import Run
 from gwsolve.solvers.ode.stepping import (
@@ -18,30 +17,30 @@ from gwsolve.solvers.ode.stepping import (
     Adaptive,
     Move,
     Point,
-    Probe,
     Step,
     until_time,
 )
 from gwsolve.solvers.ode.tape import Tape
 
 
-class Climb:
+class HamiltonJacobi:
     """The sweep's ODE."""
 
+    #: An implicit step is a sequential pass over a heap, worth dozens of explicit ones.
     implicit_from = 200.0
 
     def __init__(self, passes: Passes, base: Floats) -> None:
         self.passes = passes
         self.base = base
-        self.euler = passes.climb
+        self.euler = passes.euler_step
 
     def probe(self, state: Floats) -> Probe:
-        slope, fastest, sums = self.passes.hamiltonian(state, self.base)
-        return Probe(slope, fastest, *sums)
+        return self.passes.hamiltonian(state, self.base)
 
     def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats:
         passes = self.passes
-        return passes.upload(ordered.march(*passes.arcs, passes.download(start), dt, False))
+        end = ordered.march(*passes.arcs, passes.download(start), dt=dt, stationary=False)
+        return passes.upload(end)
 
     def adjoint(self, step: Step, stages: list[Floats], mass: Floats) -> Floats:
         """The transpose of one step's derivative, applied to ``mass``."""
@@ -52,17 +51,23 @@ class Climb:
             carried = carry_uphill(self.passes, middle, mass, dt)
             return self.passes.upload((1 - SDIRK_REACH) * mass + SDIRK_REACH * carried)
         half, transport = step.dt / 2, self.passes.transport
-        last, _ = transport(stages[3], mass, 1.0, half, mass, 0.0)
-        mass, _ = transport(stages[2], last, 1 / 3, half / 3, last, 0.0)
-        mass, _ = transport(stages[1], mass, 1.0, half, mass, 0.0)
-        return transport(stages[0], mass, 1.0, half, last, 2 / 3)[0]
+        # The stages in reverse. The third of them restarts from 2/3 of the step's start.
+        last = transport(stages[3], mass, dt=half).state
+        mass = transport(stages[2], last, dt=half / 3, carry=1 / 3).state
+        mass = transport(stages[1], mass, dt=half).state
+        return transport(stages[0], mass, dt=half, anchor=last, keep=2 / 3).state
 
 
 def carry_uphill(passes: Passes, potential: Floats, mass: Floats, dt: float) -> Floats:
     return ordered.carry_uphill(*passes.arcs, potential, np.argsort(potential), mass, dt)
 
 
-def lead_time(probe: Probe) -> float:
+def eikonal_depth(passes: Passes, is_top: np.ndarray) -> Floats:
+    """−A, where A = ½ Σ w (A_i − A_j)₊² and A is 0 on the tops. At long times φ = −A/s."""
+    return ordered.march(*passes.arcs, np.where(is_top, 0.0, -np.inf), dt=1.0, stationary=True)
+
+
+def turnover_time(probe: Probe) -> float:
     """The time over which a typical node first changes."""
     return 1 / math.sqrt(probe.square_rate) if probe.square_rate else math.inf
 
@@ -76,17 +81,19 @@ class Sweep:
     """One forward sweep, which can be extended, shortened and run backwards."""
 
     def __init__(self, start: Point, refinement: float, frugal: bool = False) -> None:
-        assert isinstance(start.system, Climb)
+        assert isinstance(start.system, HamiltonJacobi)
         self.system = start.system
         self.point = start
-        self.scheme = Adaptive(refinement, lead_time(start.probe))
+        self.scheme = Adaptive(refinement, turnover_time(start.probe))
         self.tape = Tape(start, frugal)
 
     @classmethod
-    def starting(cls, passes: Passes, base: Floats, height: Floats, refinement: float) -> "Sweep":
+    def starting(
+        cls, passes: Passes, base: Floats, potential: Floats, refinement: float
+    ) -> "Sweep":
         """One of an optimiser's many sweeps, which leaves room for the optimiser's vectors."""
         return cls(
-            Point(Climb(passes, passes.upload(base)), 0.0, passes.upload(height)),
+            Point(HamiltonJacobi(passes, passes.upload(base)), 0.0, passes.upload(potential)),
             refinement,
             frugal=True,
         )
@@ -101,7 +108,7 @@ class Sweep:
     def to_cost(self, cost: float, precision: float, hint: float | None = None) -> Iterator[Point]:
         """From the start, to where GW² is ``cost``, which is probably near the time ``hint``."""
         guess = math.sqrt(cost) / math.sqrt(2 * self.point.probe.energy)
-        self.scheme = replace(self.scheme, lead=min(self.scheme.lead, 1.5 * guess))
+        self.scheme = self.scheme.expecting(guess)
         event = Event(lambda point: math.sqrt(cost_at(point) / cost), guess, precision, hint)
         return self._follow(until_event(self.scheme, self.point, event))
 

@@ -32,7 +32,7 @@ class HeldTilt:
     def __init__(self, problem: Problem, strata: Partition, power: float) -> None:
         self.problem, self.strata, self.excess = problem, strata, power - 1.0
         self.drops = problem.losses - strata.maxima(problem.losses)[strata.codes]
-        self.drops /= problem.spread
+        self.drops /= problem.loss_range
         self.centred = self.drops - strata.means(self.drops)[strata.codes]
         self.variance = inner(problem.base * self.centred, self.centred)
         self.top_shares = strata.sums(strata.shares * (self.drops == 0))
@@ -46,9 +46,9 @@ class HeldTilt:
         return self._where(self._chi_square, target, curvature=1.0)
 
     def at_penalty(self, penalty: float) -> Solution:
-        if penalty <= self.problem.spread / _STRONGEST or not self.variance:
+        if penalty <= self.problem.loss_range / _STRONGEST or not self.variance:
             return self._solution(self._limit(), 0.0)
-        return self._solution(self._ratios(self.problem.spread / penalty), penalty)
+        return self._solution(self._ratios(self.problem.loss_range / penalty), penalty)
 
     def _where(
         self, measure: Callable[[Floats], float], target: float, curvature: float
@@ -67,7 +67,7 @@ class HeldTilt:
         else:
             precision = _PRECISION + _NORMALISED / math.sqrt(target)
             ratios, pull = Crossing(evaluate, precision).find(pull).answer
-        return self._solution(ratios, self.problem.spread / pull if pull else math.inf)
+        return self._solution(ratios, self.problem.loss_range / pull if pull else math.inf)
 
     def _is_linear(self, pull: float) -> bool:
         """χ² stays linear until the first weight reaches zero."""

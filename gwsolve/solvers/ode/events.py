@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from gwsolve.errors import ConvergenceError
 from gwsolve.solvers.ode.stepping import Move, Point, Scheme
 
+#: Even bisection would have closed in to rounding by then.
 _MAX_OVERSHOOTS = 60
+#: A gauge this close to 1 is met, however flat it is in time.
 _ROUNDING = 1e-13
 
 #: A time, and that time divided by the gauge there.

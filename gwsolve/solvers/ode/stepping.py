@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from gwsolve.arguments.arrays import Floats
 from gwsolve.errors import ConvergenceError
 from gwsolve.runtime.caching import cached_property
-from gwsolve.solvers.devices.cpu import Passes
+from gwsolve.solvers.devices.cpu import Passes, Probe, Update
 
 #: dt·(largest rate) for an explicit step. Masses stay positive up to 2; it is stable up to 5.
 _COURANT = 1.9
@@ -22,20 +22,15 @@ _COURANT_LIMIT = 2.4
 #: Steps as a fraction of the time gone, which is the scale on which solutions change.
 _EXPLICIT_GROWTH = 0.7
 _IMPLICIT_GROWTH = 0.35
-_MAX_RETRIES = 30
+#: With this, an unrefined first step just passes the time that a short solve is expected to take.
+_EXPECTED_REACH = 1.5
+#: A step that proved too long is cut by this factor, at most so many times.
+_RETRY_FACTOR, _MAX_RETRIES = 0.6, 30
+#: A step within this share of a limit is at the limit, but for rounding.
+_STEP_ROUNDING = 1e-9
 
 SDIRK_DIAGONAL = 1 - math.sqrt(0.5)
 SDIRK_REACH = (1 - SDIRK_DIAGONAL) / SDIRK_DIAGONAL
-
-
-class Probe(NamedTuple):
-    """The derivative at a state, the rate that limits explicit steps, and the sweep's sums."""
-
-    slope: Floats
-    fastest: float
-    square_rate: float = 0.0
-    energy: float = 0.0
-    level: float = 0.0
 
 
 class System(Protocol):
@@ -47,8 +42,8 @@ class System(Protocol):
 
     def probe(self, state: Floats) -> Probe: ...
 
-    def euler(self, state: Floats, dt: float, anchor: Floats, keep: float) -> tuple[Floats, float]:
-        """keep·anchor + (1 − keep)·(y + dt·F(y)), and the largest rate at y."""
+    def euler(self, state: Floats, dt: float, anchor: Floats, keep: float) -> Update:
+        """keep·anchor + (1 − keep)·(y + dt·F(y))."""
 
     def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats | None:
         """The solution of y = start + dt·F(y), or ``None`` where a shorter step is needed."""
@@ -85,10 +80,14 @@ class Scheme(Protocol):
 
 @dataclass(frozen=True)
 class Adaptive:
-    """``lead`` is the time over which a typical node first changes."""
+    """``turnover`` is the time over which a typical node first changes."""
 
     refinement: float
-    lead: float
+    turnover: float
+
+    def expecting(self, time: float) -> "Adaptive":
+        """For a solve that should end near ``time``, so that refining still shortens its steps."""
+        return Adaptive(self.refinement, min(self.turnover, _EXPECTED_REACH * time))
 
     def advance(self, point: Point, horizon: float) -> Move:
         step = self._plan(point, horizon)
@@ -96,7 +95,7 @@ class Adaptive:
             stages, state = take_step(point, step, _COURANT_LIMIT / min(self.refinement, 1.0))
             if state is not None:
                 return Move(step, stages, Point(point.system, _end(point, step, horizon), state))
-            step = step._replace(dt=0.6 * step.dt)
+            step = step._replace(dt=_RETRY_FACTOR * step.dt)
         raise ConvergenceError("no step is short enough; narrow the range of the edge weights")
 
     def _plan(self, point: Point, horizon: float) -> Step:
@@ -108,7 +107,7 @@ class Adaptive:
             dt = _IMPLICIT_GROWTH * point.time
         else:
             stable = _COURANT / fastest if fastest else math.inf
-            dt = min(stable, _EXPLICIT_GROWTH * (point.time + self.lead), horizon)
+            dt = min(stable, _EXPLICIT_GROWTH * (point.time + self.turnover), horizon)
         return Step(_fitted(dt / self.refinement, horizon - point.time), implicit)
 
 
@@ -121,8 +120,8 @@ class FixedEuler:
 
     def advance(self, point: Point, horizon: float) -> Move:
         step = Step(_fitted(self.dt, horizon - point.time))
-        state, fastest = point.system.euler(point.state, step.dt, point.state, 0.0)
-        if step.dt * fastest > 1 + 1e-9:
+        state, fastest = point.system.euler(point.state, step.dt, anchor=point.state, keep=0.0)
+        if step.dt * fastest > 1 + _STEP_ROUNDING:
             raise ValueError(
                 f"step={self.dt / self.time_scale:.6g} would make a weight negative at time "
                 f"{point.time / self.time_scale:.6g}, where the limit is "
@@ -132,7 +131,7 @@ class FixedEuler:
 
 
 def _fitted(dt: float, remaining: float) -> float:
-    return remaining if remaining <= dt * (1 + 1e-9) else dt
+    return remaining if remaining <= dt * (1 + _STEP_ROUNDING) else dt
 
 
 def _end(point: Point, step: Step, horizon: float) -> float:
@@ -166,7 +165,7 @@ def explicit_stages(point: Point, dt: float) -> Iterator[tuple[Floats, float]]:
     yield start, 0.0
     yield (state := system.passes.combine(1.0, start, dt / 2, point.probe.slope)), 0.0
     for keep in (0.0, 2 / 3, 0.0):
-        state, fastest = system.euler(state, dt / 2, start if keep else state, keep)
+        state, fastest = system.euler(state, dt / 2, anchor=start if keep else state, keep=keep)
         yield state, fastest
 
 

@@ -58,4 +58,5 @@ def test_the_state_comes_back_once_a_run(rule):
     "rule", ["GeometricWasserstein(penalty=1)", "GradientFlow(time=1, entropy=0.2)"]
 )
 def test_implicit_steps(rule):
-    assert compare(rule, "sweep.Climb.implicit_from = diffusion.Diffusion.implicit_from = 1") > 8
+    setup = "sweep.HamiltonJacobi.implicit_from = diffusion.Diffusion.implicit_from = 1"
+    assert compare(rule, setup) > 8

@@ -4,11 +4,11 @@ from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import (
     LANES,
     arcs_of,
-    climb_at_slice,
-    climbed,
     conductance,
     exchange_at_slice,
+    hamiltonian_at_slice,
     span,
+    stepped,
     transported,
 )
 from gwsolve.kernels.jit import gather_kernel
@@ -30,7 +30,7 @@ def hamiltonian(
     fastest = square_rate = energy = level = 0.0
     _warm(start, stop, offsets, indices, potential, out)
     for first in range(max(start, 0), stop, LANES):
-        lanes = climb_at_slice(first, offsets, indices, weights, potential, potential)
+        lanes = hamiltonian_at_slice(first, offsets, indices, weights, potential, potential)
         for lane in range(LANES):
             node = max(first + lane, 0)
             if node < stop:
@@ -44,7 +44,7 @@ def hamiltonian(
 
 
 @gather_kernel
-def climb(
+def euler_step(
     start: int,
     stop: int,
     offsets: Indices,
@@ -60,11 +60,11 @@ def climb(
     fastest = 0.0
     _warm(start, stop, offsets, indices, potential, out)
     for first in range(max(start, 0), stop, LANES):
-        lanes = climb_at_slice(first, offsets, indices, weights, potential, potential)
+        lanes = hamiltonian_at_slice(first, offsets, indices, weights, potential, potential)
         for lane in range(LANES):
             node = max(first + lane, 0)
             if node < stop:
-                out[node] = climbed(lanes[lane], potential[node], dt, anchor[node], keep)
+                out[node] = stepped(lanes[lane], potential[node], dt, anchor[node], keep)
                 fastest = max(fastest, lanes[lane][1])
     return fastest
 

@@ -6,6 +6,10 @@ from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import arcs_of, conductance, donor_mass, outflow_slope, span
 from gwsolve.kernels.jit import gather_kernel
 
+#: In a node's log mass. Newton's next step would be the square of this one, and the outer
+#: iteration removes what is left.
+_SETTLED_STEP, _SETTLED_BRACKET = 1e-4, 1e-9
+
 
 @gather_kernel
 def stiffness(
@@ -128,7 +132,7 @@ def settle_nodes(
             else:
                 step = (gain - loss) / (loss + stiffness)
             low, high = (x, high) if step > 0.0 else (low, x)
-            if abs(step) < 1e-4 or high - low < 1e-9:
+            if abs(step) < _SETTLED_STEP or high - low < _SETTLED_BRACKET:
                 x = min(max(x + step, low), high)
                 break
             x = x + step if low < x + step < high else (low + high) / 2

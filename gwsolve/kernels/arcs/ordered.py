@@ -46,16 +46,16 @@ def march(
             if place[other] == _SETTLED or value[other] >= value[node]:
                 continue
             weight = conductance(weights, arc)
-            before, mean, spread = settled[other, 0], settled[other, 1], settled[other, 2]
+            before, mean, squares = settled[other, 0], settled[other, 1], settled[other, 2]
             total, shift = before + weight, value[node] - mean
-            spread += shift * shift * weight * (before / total)
+            squares += shift * shift * weight * (before / total)
             mean += shift * (weight / total)
-            settled[other, 0], settled[other, 1], settled[other, 2] = total, mean, spread
+            settled[other, 0], settled[other, 1], settled[other, 2] = total, mean, squares
             if stationary:
-                root = math.sqrt(max(1.0 - dt * total * (2.0 * mean + dt * spread), 0.0))
+                root = math.sqrt(max(1.0 - dt * total * (2.0 * mean + dt * squares), 0.0))
                 depth = (1.0 + root) / (dt * total)
             else:
-                excess = max(mean - start[other] - 0.5 * dt * spread, 0.0)
+                excess = max(mean - start[other] - 0.5 * dt * squares, 0.0)
                 depth = 2.0 * excess / (1.0 + math.sqrt(1.0 + 2.0 * dt * total * excess))
             value[other] = min(max(mean - depth, value[other]), value[node])
             _lift(heap, place, value, place[other])

@@ -13,36 +13,39 @@ from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.devices.choice import passes_on
 from gwsolve.solvers.devices.cpu import Passes, take
 
-#: Heights reach about 2 to this power, so the squares of far smaller gaps do not underflow.
-_HEIGHT_EXPONENT = 200
-#: An entropy below this fraction of the heights changes nothing near the top.
+#: Scaled losses reach about 2 to this power, so the squares of far smaller gaps do not underflow.
+_LOSS_EXPONENT = 200
+#: An entropy below this fraction of the losses changes nothing near the top.
 _LEAST_ENTROPY = 1e-100
+#: Local differences can be far smaller than the range, and so can an entropy that matters.
+_LEAST_LOCAL_ENTROPY = 1e-250
+#: A time, cost or χ² below this moves no weight by a rounding error.
 _LEAST_STRENGTH = 1e-120
 
 
 @dataclass(frozen=True, eq=False)
-class Terrain:
-    """``height`` is the losses over ``unit``, less a constant on each component.
+class ScaledProblem:
+    """``losses`` are the caller's over ``unit``, less a constant on each component.
 
     The sweep needs digits near each component's top, so by default that is 0. Rules that move
     mass by ``local`` differences need them everywhere, and one huge loss must not absorb them.
     """
 
     passes: Passes
-    height: Floats
+    losses: Floats
     base: Floats
     unit: float
     local: bool
 
     @classmethod
-    def of(cls, problem: Problem, local: bool = False) -> "Terrain":
+    def of(cls, problem: Problem, local: bool = False) -> "ScaledProblem":
         layout = problem.layout
-        unit = math.ldexp(1.0, max(math.frexp(problem.spread)[1] - _HEIGHT_EXPONENT, -1000))
-        height = take(problem.losses, layout.order)
-        height -= np.clip(0.0, *problem.extremes) if local else layout.component_maxima(height)
-        height *= 1.0 / unit
+        unit = math.ldexp(1.0, max(math.frexp(problem.loss_range)[1] - _LOSS_EXPONENT, -1000))
+        losses = take(problem.losses, layout.order)
+        losses -= np.clip(0.0, *problem.extremes) if local else layout.component_maxima(losses)
+        losses *= 1.0 / unit
         base = problem.base if problem.is_uniform else take(problem.base, layout.order)
-        return cls(passes_on(problem.device, layout), height, base, unit, local)
+        return cls(passes_on(problem.device, layout), losses, base, unit, local)
 
     @property
     def layout(self) -> Layout:
@@ -50,8 +53,8 @@ class Terrain:
 
     @cached_property
     def uploaded(self) -> tuple[Floats, Floats]:
-        """The height and the base, where the passes run."""
-        return self.passes.upload(self.height), self.passes.upload(self.base)
+        """The losses and the base, where the passes run."""
+        return self.passes.upload(self.losses), self.passes.upload(self.base)
 
     @property
     def time_scale(self) -> float:
@@ -60,12 +63,12 @@ class Terrain:
 
     @cached_property
     def top_gap(self) -> float:
-        """The smallest drop from a component's largest height to another."""
-        return -float(self.height.max(where=self.height < 0, initial=-np.inf))
+        """The smallest drop from a component's largest loss to another."""
+        return -float(self.losses.max(where=self.losses < 0, initial=-np.inf))
 
     @cached_property
     def is_flat(self) -> bool:
-        return bool((self.height == self.layout.component_maxima(self.height)).all())
+        return bool((self.losses == self.layout.component_maxima(self.losses)).all())
 
     def moves(self, strength: float) -> bool:
         """Whether a time, a cost or a χ² is large enough to move any mass."""
@@ -75,9 +78,10 @@ class Terrain:
         return float(entropy) * relative_entropy(mass, self.base) if entropy else 0.0
 
     def scaled_entropy(self, entropy: float) -> float:
-        limit = 2.0**_HEIGHT_EXPONENT
-        scaled = min(float(entropy) / self.unit, limit / _LEAST_ENTROPY)
-        return scaled if scaled > limit * _LEAST_ENTROPY ** (2.5 if self.local else 1) else 0.0
+        limit = 2.0**_LOSS_EXPONENT
+        value = min(float(entropy) / self.unit, limit / _LEAST_ENTROPY)
+        least = _LEAST_LOCAL_ENTROPY if self.local else _LEAST_ENTROPY
+        return value if value > limit * least else 0.0
 
     def softmax(self, logits: Floats) -> Floats:
         """p ∝ q·exp(logits), where each component keeps its mass."""

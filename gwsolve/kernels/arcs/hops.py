@@ -17,14 +17,14 @@ def _next_corner(
     offsets: Indices,
     indices: Indices,
     weights: Floats | None,
-    height: Floats,
+    losses: Floats,
     cost: float,
     reached: float,
 ) -> tuple[float, float, float]:
-    """From the corner at (cost, height reached): the next slope, or 0, and the next corner."""
+    """From the corner at (cost, losses reached): the next slope, or 0, and the next corner."""
     best = (0.0, cost, reached)
     for arc in arcs_of(offsets, indices, node):
-        length, there = 1.0 / conductance(weights, arc), height[indices[arc]]
+        length, there = 1.0 / conductance(weights, arc), losses[indices[arc]]
         if length > cost and there > reached:
             slope = (there - reached) / (length - cost)
             if slope > best[0] or (slope == best[0] and (length, there) > (best[1], best[2])):
@@ -39,7 +39,7 @@ def segments(
     offsets: Indices,
     indices: Indices,
     weights: Floats | None,
-    height: Floats,
+    losses: Floats,
     base: Floats,
 ) -> tuple[Floats, Floats]:
     """The slope of every hull segment, and what it costs to take."""
@@ -48,10 +48,10 @@ def segments(
     slopes, costs = np.empty(room), np.empty(room)
     count = 0
     for node in range(start, stop):
-        cost, reached, steepest = 0.0, height[node], np.inf
+        cost, reached, steepest = 0.0, losses[node], np.inf
         while True:
             slope, length, reached = _next_corner(
-                node, offsets, indices, weights, height, cost, reached
+                node, offsets, indices, weights, losses, cost, reached
             )
             if slope == 0.0:
                 break
@@ -66,7 +66,7 @@ def move(
     offsets: Indices,
     indices: Indices,
     weights: Floats | None,
-    height: Floats,
+    losses: Floats,
     base: Floats,
     price: float,
     share: float,
@@ -74,10 +74,10 @@ def move(
     """Take every segment steeper than ``price``, and ``share`` of those exactly at it."""
     mass = np.zeros(base.size)
     for node in range(base.size):
-        cost, reached, steepest, moving = 0.0, height[node], np.inf, base[node]
+        cost, reached, steepest, moving = 0.0, losses[node], np.inf, base[node]
         while moving > 0.0:
             slope, length, there = _next_corner(
-                node, offsets, indices, weights, height, cost, reached
+                node, offsets, indices, weights, losses, cost, reached
             )
             steepest = min(steepest, slope)
             onward = (
@@ -92,7 +92,7 @@ def move(
                     offsets,
                     indices,
                     weights,
-                    height,
+                    losses,
                     base,
                     cost,
                     reached,
@@ -109,7 +109,7 @@ def _deliver(
     offsets: Indices,
     indices: Indices,
     weights: Floats | None,
-    height: Floats,
+    losses: Floats,
     base: Floats,
     cost: float,
     reached: float,
@@ -119,8 +119,8 @@ def _deliver(
     """Share an amount among the neighbours at one corner, in proportion to their base weights."""
     total = 0.0
     for arc in arcs_of(offsets, indices, node):
-        if height[indices[arc]] == reached and 1.0 / conductance(weights, arc) == cost:
+        if losses[indices[arc]] == reached and 1.0 / conductance(weights, arc) == cost:
             total += base[indices[arc]]
     for arc in arcs_of(offsets, indices, node):
-        if height[indices[arc]] == reached and 1.0 / conductance(weights, arc) == cost:
+        if losses[indices[arc]] == reached and 1.0 / conductance(weights, arc) == cost:
             mass[indices[arc]] += amount * (base[indices[arc]] / total)
