@@ -21,6 +21,8 @@ from gwsolve.expected.folds import Folds
 #: interactions. A small tree can overfit little, so it takes longer steps.
 _SMALL, _LARGE = 6, 48
 _LEARNING_RATES = {_SMALL: 0.2, _LARGE: 0.1}
+#: A size that loses the trial by this many standard errors is dropped. Otherwise both are kept.
+_CLEARLY = 2.0
 #: The trial doubles the trees while the best number is among the last quarter.
 _TREES = (32, 64, 128, 256)
 #: A trial on few rows can miss a real effect, so some trees are always grown.
@@ -34,14 +36,16 @@ _LARGEST_SHARE = 3.0
 
 
 class Recipe(NamedTuple):
-    leaves: int
-    trees: int
-    tree_share: float
-    linear_share: float
+    """``trees`` maps a size of tree to how many to grow. Those sizes' predictions are averaged."""
+
+    trees: dict[int, int]
+    tree_share: float = 1.0
+    linear_share: float = 0.0
 
 
-#: For a yes-or-no question, where finding most of an effect is enough.
-QUICK = Recipe(leaves=_SMALL, trees=20, tree_share=1.0, linear_share=0.0)
+def quick(trees: int) -> Recipe:
+    """For a yes-or-no question, where finding most of an effect is enough."""
+    return Recipe({_SMALL: trees})
 
 
 def boosted(
@@ -55,8 +59,9 @@ def boosted(
         recipe = _trial(Split.of(values, weights, table, folds, folds.labels < folds.count / 5))
     for fold in range(folds.count):
         split = Split.of(values, weights, table, folds, folds.labels == fold)
-        trees = split.grow(split.booster(recipe.leaves), recipe.trees)
-        predictions[split.test] = recipe.tree_share * trees.predict(split.narrow[split.test])
+        boosters = [split.grow(split.booster(size), count) for size, count in recipe.trees.items()]
+        average = np.mean([each.predict(split.narrow[split.test]) for each in boosters], axis=0)
+        predictions[split.test] = recipe.tree_share * average
         if recipe.linear_share:
             predictions[split.test] += recipe.linear_share * split.linear()
     return predictions
@@ -119,33 +124,34 @@ class Split:
         return (values - weights @ values) * np.sqrt(weights)
 
 
-class _Candidate(NamedTuple):
+class _Stage(NamedTuple):
     error: float
-    leaves: int
     trees: int
     predictions: Floats
 
 
 def _trial(split: Split) -> Recipe:
     target = split.scaled(split.values[split.test])
-    small, large = (_best_stage(split, leaves, target) for leaves in (_SMALL, _LARGE))
-    # Large trees do more harm where they are wrong, so they must win by a standard error.
-    gains = (small.predictions - target) ** 2 - (large.predictions - target) ** 2
-    best = large if gains.sum() > gains.std() * np.sqrt(gains.size) else small
-    members = np.column_stack([best.predictions, split.scaled(split.linear())])
+    stages = {leaves: _best_stage(split, leaves, target) for leaves in (_SMALL, _LARGE)}
+    gains = (stages[_SMALL].predictions - target) ** 2 - (stages[_LARGE].predictions - target) ** 2
+    if abs(gains.sum()) > _CLEARLY * gains.std() * np.sqrt(gains.size):
+        del stages[_SMALL if gains.sum() > 0 else _LARGE]
+    average = np.mean([stage.predictions for stage in stages.values()], axis=0)
+    members = np.column_stack([average, split.scaled(split.linear())])
     # The trial is noisy, so its blend goes only half of the way from the trees alone.
     trees, linear = np.minimum(nnls(members, target)[0], _LARGEST_SHARE)
-    return Recipe(best.leaves, best.trees, (1 + trees) / 2, linear / 2)
+    counts = {leaves: stage.trees for leaves, stage in stages.items()}
+    return Recipe(counts, tree_share=(1 + trees) / 2, linear_share=linear / 2)
 
 
-def _best_stage(split: Split, leaves: int, target: Floats) -> _Candidate:
-    booster, best = split.booster(leaves), _Candidate(np.inf, leaves, 0, target)
+def _best_stage(split: Split, leaves: int, target: Floats) -> _Stage:
+    booster, best = split.booster(leaves), _Stage(np.inf, 0, target)
     for trees in _TREES:
         stages = split.grow(booster, trees).staged_predict(split.narrow[split.test])
         for count, predictions in enumerate(map(split.scaled, stages), 1):
             error = float(np.sum((predictions - target) ** 2))
             if count >= _FEWEST_TREES and error < best.error:
-                best = _Candidate(error, leaves, count, predictions)
+                best = _Stage(error, count, predictions)
         if best.trees <= 0.75 * trees:
             break
     return best

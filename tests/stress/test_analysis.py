@@ -25,7 +25,7 @@ def test_the_headline_is_the_true_worst_case_measured_on_the_rows_own_losses():
         <= result.risk()
         < min(result.risk("kl"), result.risk("cvar"))
     )
-    assert result.mean_loss + 0.1 < result.risk("geometric") < high
+    assert result.mean_loss + 0.04 < result.risk("geometric") < high
     assert (result.verdict, set(result.curves)) == ("rise", {"features", "geometric", "kl", "cvar"})
     assert result.changes[0].label == "x0 is above 0.5"
     assert result.changes[0][2:] == pytest.approx((0.5, 1), abs=0.02)

@@ -14,7 +14,7 @@ from sklearn.decomposition import TruncatedSVD
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.expected import CodedTable, Folds, capped
-from gwsolve.expected.boosting import QUICK, boosted
+from gwsolve.expected.boosting import boosted, quick
 from gwsolve.stress.predictions.outcomes import Choices, Numbers, Outcomes
 from gwsolve.stress.regions import Region
 from gwsolve.stress.report.wording import percent, plain_number
@@ -40,7 +40,7 @@ def diagnosed(region: Region, outcomes: Outcomes, features: Any, base: Floats) -
 
     def learn(values: Floats, output: Floats) -> Floats:
         table = CodedTable.of(pd.concat([frame, pd.Series(output)], axis=1))
-        return boosted(values, weights, table, folds, QUICK)
+        return boosted(values, weights, table, folds, quick(20))
 
     if isinstance(outcomes, Numbers):
         how = _of_numbers(outcomes, rows, weights, learn)

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.expected import CodedTable, Folds
-from gwsolve.expected.boosting import QUICK, boosted
+from gwsolve.expected.boosting import boosted, quick
 from gwsolve.stress.predictions.outcomes import Choices, Numbers, Outcomes
 from gwsolve.tables.features import level_codes, ordered_values
 
@@ -127,7 +127,5 @@ def _is_derived(column: pd.Series, rest: pd.DataFrame) -> bool:
     if not rest.shape[1] or not np.ptp(values):
         return False
     folds = Folds.deal(values.size, np.random.default_rng(0), 2)
-    guesses = boosted(
-        values, np.ones(values.size), CodedTable.of(rest), folds, QUICK._replace(trees=60)
-    )
+    guesses = boosted(values, np.ones(values.size), CodedTable.of(rest), folds, quick(60))
     return bool(np.mean((guesses - values) ** 2) < (1 - _DERIVED) * values.var())

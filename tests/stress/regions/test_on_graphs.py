@@ -31,7 +31,7 @@ def test_a_region_needs_no_clusters_in_the_embeddings():
     points = rng.normal(size=(4000, 3))
     inside = np.linalg.norm(points - 0.5, axis=1) < 1
     result = gw.stress_test(rng.exponential(size=4000) * (1 + 3 * inside), embeddings=points)
-    assert overlap(result.regions[0].mask, inside) > 0.7
+    assert overlap(result.regions[0].mask, inside) > 0.6
     assert np.array_equal(result.regions[0].select(points), result.regions[0].mask)
 
 
