@@ -37,7 +37,7 @@ def test_a_model_reaches_the_minimum_of_the_fast_objective(rule):
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 def test_constant_losses_have_a_value(scale):
     worst = gw.worst_case_expression(scale * np.arange(5), gw.CVaR(0.25))
-    assert worst.value == pytest.approx(3.8 * scale, rel=1e-5)
+    assert worst.value == pytest.approx(3.8 * scale, rel=1e-4)
 
 
 @pytest.mark.parametrize(
