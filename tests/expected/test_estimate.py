@@ -12,7 +12,8 @@ KIND = RNG.integers(40, size=SIZE)
 POINTS = np.column_stack([KIND + RNG.random(SIZE), RNG.random(SIZE)])
 TRUTH, BASE = np.where(KIND < 10, 3.0, 1.0), np.full(SIZE, 1 / SIZE)
 WIDE = sparse.hstack(
-    [sparse.random_array((SIZE, 400), density=0.01, rng=RNG), np.eye(40)[KIND]], format="csr"
+    [sparse.random_array((SIZE, 400), density=0.01, random_state=RNG), np.eye(40)[KIND]],
+    format="csr",
 )
 SOURCES = {
     "numbers": lambda: {"table": CodedTable.of(pd.DataFrame(POINTS))},
