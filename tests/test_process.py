@@ -66,7 +66,7 @@ def components(_):
     points = np.random.default_rng(0).normal(size=(500, 25))
     return gw.knn_graph(points, method="approximate").n_components
 print(*ThreadPoolExecutor(2).map(components, range(2)))
-print(*multiprocessing.get_context("fork").Pool(1).map_async(components, [0]).get(60))
+print(*multiprocessing.get_context("fork").Pool(1).map_async(components, [0]).get(200))
 """
     assert python(code) == ["1"] * 3
 

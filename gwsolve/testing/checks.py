@@ -2,65 +2,30 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
 
 import hypothesis
 import numpy as np
 
-from gwsolve.arguments.arrays import Floats
 from gwsolve.problem import Problem
-from gwsolve.reweighting import Reweighting, require_rule, reweight
+from gwsolve.reweighting import require_rule
 from gwsolve.rules.base import Property, Rule
+from gwsolve.testing.case import TOL, VALUE_SLACK, WEIGHT_SLACK, Case, solve_example
 from gwsolve.testing.divergence import Measured, measure_divergence
 from gwsolve.testing.strategies import Example, examples
 
-_TOL = 1e-4
-#: Two solves may each be off by ``tol``, on losses that span up to 8.
-_WEIGHT_SLACK, _VALUE_SLACK = 3 * _TOL, 10 * _TOL
+#: A sum of a dozen values is exact to far better than this.
+_ROUNDING = 1e-9
 #: A base weight that moves no answer by as much as the slack.
 _VANISHING = 1e-14
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """A rule on one example. ``noise`` is a seeded source of further choices."""
-
-    rule: Rule
-    example: Example
-    result: Reweighting
-    noise: np.random.Generator
-
-    @property
-    def losses(self) -> Floats:
-        return self.example.losses
-
-    @property
-    def base(self) -> Floats:
-        given = self.example.base_weights
-        return (
-            np.full(self.losses.size, 1 / self.losses.size)
-            if given is None
-            else given / given.sum()
-        )
-
-    def solve(self, rule: Rule | None = None, solver: str = "auto", **changes: Any) -> Reweighting:
-        return _solve(rule or self.rule, replace(self.example, **changes), solver)
-
-    def require(self, holds: Any, claim: str) -> None:
-        if not holds:
-            raise AssertionError(f"{self.rule!r} breaks the property: {claim}")
-
-    def require_same(self, weights: Floats, expected: Floats, claim: str) -> None:
-        gap = np.abs(weights - expected).sum()
-        self.require(gap <= _WEIGHT_SLACK, f"{claim} (off by {gap:.2g} in L1)")
+#: cvxpy is solved ten times more loosely than the fast path.
+_CONIC_SLACK = 5 * VALUE_SLACK
 
 
 def check_rule(rule: Rule, *, max_examples: int = 25, seed: int = 0, min_size: int = 8) -> None:
     """Test what every rule must do, and what ``rule.properties`` declares, on generated problems.
 
     The divergence is measured from the weights, by the rule's cvxpy form. Without one it cannot
-    be, and a warning says so.
+    be, and a warning says so. It is resolved to about 0.1%, and to 1e-6 at best.
 
     Parameters
     ----------
@@ -94,15 +59,6 @@ def check_against_cvxpy(
     _for_examples(rule, [_matches_cvxpy, _spends_what_it_says], max_examples, seed, min_size)
 
 
-def _solve(rule: Rule, example: Example, solver: str = "auto") -> Reweighting:
-    options: dict[str, Any] = {
-        "graph": example.graph,
-        "base_weights": example.base_weights,
-        "solver": solver,
-    }
-    return reweight(example.losses, rule, tol=_TOL if solver == "auto" else 10 * _TOL, **options)
-
-
 def _for_examples(
     rule: Rule, checks: list[Callable[[Case], None]], count: int, seed: int, min_size: int
 ) -> None:
@@ -119,7 +75,7 @@ def _for_examples(
     )
     @hypothesis.given(examples(min_size, min_size + 6))
     def run(example: Example) -> None:
-        case = Case(rule, example, _solve(rule, example), np.random.default_rng(seed))
+        case = Case(rule, example, solve_example(rule, example), np.random.default_rng(seed))
         for check in checks:
             check(case)
 
@@ -129,7 +85,7 @@ def _for_examples(
 def _is_distribution(case: Case) -> None:
     weights = case.result.weights
     case.require(weights.min() >= 0, "weights are not negative")
-    case.require(abs(weights.sum() - 1) <= 1e-9, "weights sum to 1")
+    case.require(abs(weights.sum() - 1) <= _ROUNDING, "weights sum to 1")
 
 
 def _repeats(case: Case) -> None:
@@ -167,7 +123,7 @@ def _ignores_scale(case: Case) -> None:
 
 
 def _raises_risk(case: Case) -> None:
-    low, high = case.base @ case.losses - 1e-9, case.losses.max() + 1e-9
+    low, high = case.base @ case.losses - _ROUNDING, case.losses.max() + _ROUNDING
     case.require(
         low <= case.result.risk <= high, "risk lies between the base mean and the largest loss"
     )
@@ -197,7 +153,7 @@ def _is_convex(case: Case) -> None:
         for move in (step, -step):
             gain = case.solve(losses=case.losses + move).objective - case.result.objective
             case.require(
-                gain >= case.result.weights @ move - _VALUE_SLACK,
+                gain >= case.result.weights @ move - VALUE_SLACK,
                 "the objective is convex in the losses, with the weights as its gradient",
             )
 
@@ -206,7 +162,7 @@ def _grows_with_radius(case: Case) -> None:
     if (radius := getattr(case.rule, "radius", None)) is not None:
         wider = case.solve(case.rule.with_params(radius=2 * radius))
         case.require(
-            wider.objective >= case.result.objective - _VALUE_SLACK,
+            wider.objective >= case.result.objective - VALUE_SLACK,
             "the objective grows with the radius",
         )
 
@@ -215,7 +171,7 @@ def _matches_cvxpy(case: Case) -> None:
     fast, conic = case.result, case.solve(case.result.rule, "cvxpy")
     objective = case.solve(fast.rule).objective
     case.require(
-        abs(objective - conic.objective) <= 5 * _VALUE_SLACK,
+        abs(objective - conic.objective) <= _CONIC_SLACK,
         f"the objective is cvxpy's ({objective:.6g} against {conic.objective:.6g})",
     )
 
@@ -227,7 +183,7 @@ def _spends_what_it_says(case: Case) -> None:
     if spent is None:
         if said is not None:
             warnings.warn(f"{rule!r} has no cvxpy form, so its divergence is trusted", stacklevel=1)
-        spent = Measured(said or 0.0, _TOL * (said or 0.0))
+        spent = Measured(said or 0.0, TOL * (said or 0.0))
     case.require(spent.value < np.inf, "the weights meet the constraints of its cvxpy form")
     if (radius := getattr(rule, "radius", None)) is not None:
         case.require(
@@ -235,7 +191,7 @@ def _spends_what_it_says(case: Case) -> None:
             f"divergence is within the radius (the weights are at {spent.value:.6g})",
         )
     # With nothing to gain, a rule may count its budget as spent although no weight moves.
-    if said is not None and np.abs(case.result.weights - case.base).sum() > _WEIGHT_SLACK:
+    if said is not None and np.abs(case.result.weights - case.base).sum() > WEIGHT_SLACK:
         case.require(
             abs(said - spent.value) <= spent.error,
             f"divergence is that of the weights ({said:.6g} against {spent.value:.6g})",

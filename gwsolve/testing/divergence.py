@@ -12,7 +12,7 @@ from gwsolve.solvers import conic
 #: Each weight may move this far, which gives the program an interior.
 _LEEWAY = 1e-8
 #: What the leeway, Clarabel and the checked solve's own ``tol`` leave: relative, and absolute.
-_RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-3, 1e-5
+_RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-3, 1e-6
 #: Time is cut into this many slices, and twice as many. Their error is first order at worst, so
 #: it is about the change between the two; this many times that change is allowed.
 _SLICES, _SLICE_SAFETY = 16, 3.0
