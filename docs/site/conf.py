@@ -4,6 +4,9 @@ from typing import Any
 
 import gwsolve
 
+# autodoc sees only the names that are already loaded.
+vars(gwsolve).update({name: getattr(gwsolve, name) for name in gwsolve.__all__})
+
 project, author, release = "gwsolve", "the gwsolve developers", gwsolve.__version__
 project_copyright = author
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
@@ -48,6 +51,14 @@ def skip_generated(app: Any, kind: str, name: str, *_: Any) -> bool | None:
     return True if name.startswith("set_") and name.endswith("_request") else None
 
 
+def require_every_name(app: Any, environment: Any) -> None:
+    """autodoc leaves out, without a warning, whatever it cannot see or has no docstring."""
+    described = environment.domains["py"].objects
+    if missing := [name for name in gwsolve.__all__ if f"gwsolve.{name}" not in described]:
+        raise RuntimeError(f"the reference lacks {', '.join(missing)}")
+
+
 def setup(app: Any) -> None:
+    app.connect("env-check-consistency", require_every_name)
     app.connect("source-read", add_sidebar)
     app.connect("autodoc-skip-member", skip_generated)
