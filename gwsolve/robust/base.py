@@ -8,14 +8,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from gwsolve.arguments.arrays import Floats, require_choice, require_count, require_number
+from gwsolve.arguments.arrays import require_choice, require_count, require_number
 from gwsolve.robust.alternation import Alternation, Outcome
 from gwsolve.robust.samples import Copies
-from gwsolve.robust.weighting import Weighting
-
-#: A row with less than this share of the mean weight was all but ignored. Under Gaussian noise
-#: the regressor's weights fall that low at about four standard deviations.
-_IGNORED = 0.05
+from gwsolve.robust.weighting import Weighting, inliers
 
 PARAMETERS = """weighting : {"huber", "mom"}
         Huber's weights, or the median of means.
@@ -63,7 +59,7 @@ class RobustEstimator(BaseEstimator):
         super().__setstate__(state)
         # Version 0.1.0 stored no mask.
         if "weights_" in state and "inlier_mask_" not in state:
-            self.inlier_mask_ = _inliers(self.weights_)
+            self.inlier_mask_ = inliers(self.weights_)
 
     def _setup(self) -> tuple[Weighting, Alternation]:
         self._check_parameters()
@@ -94,11 +90,7 @@ class RobustEstimator(BaseEstimator):
         weights = copies.gathered(outcome.weights)
         self.weights_, self.n_iter_ = weights / weights.sum(), outcome.n_iter
         # The median of means may treat a row's copies differently, so they vote.
-        self.inlier_mask_ = copies.gathered(2.0 * _inliers(outcome.weights) - 1) > 0
+        self.inlier_mask_ = copies.gathered(2.0 * inliers(outcome.weights) - 1) > 0
         if not outcome.converged and self.tol is not None:
             message = f"the fit had not settled after max_iter={self.max_iter}; raise max_iter"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-
-
-def _inliers(weights: Floats) -> np.ndarray:
-    return weights >= _IGNORED * weights.mean()

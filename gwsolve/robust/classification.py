@@ -1,6 +1,8 @@
 """The robust fit of one class against another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.alternation import Alternation, Outcome
 from gwsolve.robust.leverage import Leverage, isolation
 from gwsolve.robust.samples import sample_of
-from gwsolve.robust.weighting import Limits, Weighting
+from gwsolve.robust.weighting import Limits, Weighting, inliers
 
 #: Log losses at which a row starts to lose weight and has none, for classes of equal size:
 #: odds of about 50 and 1,000 to 1 against its label.
@@ -22,6 +24,8 @@ _APART = 0.2
 _START_ROWS, _START_LOOP = 1500, Alternation(max_iter=30, tol=0.05, patience=5)
 #: Inner rows may be separable, so the start has this penalty, as ``1/C``, whatever the fit's.
 _START_RIDGE = 0.5
+#: A gain or a cost below one point of accuracy is no reason to prefer one fit to another.
+_POINT = 0.01
 
 
 def class_leverage(
@@ -44,16 +48,38 @@ def robust_classification(
 ) -> Outcome:
     """Fit ``model``, whose loss is the log loss."""
     priors = {sign: float(np.mean(model.y == sign)) for sign in (-1, 1)}
-    model.move(_start(model, leverage, priors, np.random.default_rng(weighting.seed)))
+    rng = np.random.default_rng(weighting.seed)
+    model.move(_start(model, leverage, priors, rng))
     # A rare class is a surprise wherever it appears, so its rows get that much more room.
     room = np.where(model.y > 0, *(max(-np.log(2 * priors[sign]), 0.0) for sign in (1, -1)))
     limits = Limits(_SUSPECT + room, _OUTLYING + room)
 
-    def weigh(losses: Floats) -> Floats:
+    def weigh(leverage: Leverage, losses: Floats) -> Floats:
         trusted = leverage.trusted(fits=losses <= np.log(2) + room)
         return weighting.automatic(losses, limits) * trusted + 1e-300
 
-    return loop.run(model, weigh)
+    outcome = loop.run(model, partial(weigh, leverage))
+    if (ordinary := _harmless_ordinary_fit(model, inliers(outcome.weights), rng)) is None:
+        return outcome
+    model.move(ordinary)
+    return loop.run(model, partial(weigh, replace(leverage, distance=np.zeros(model.y.size))))
+
+
+def _harmless_ordinary_fit(
+    model: NewtonModel, is_kept: np.ndarray, rng: np.random.Generator
+) -> Floats | None:
+    """The ordinary fit, if it gets the rejected rows right at next to no cost to the others.
+
+    Then they do not contradict the bulk; the central rows only had nothing to say about them.
+    """
+    if 1 - is_kept.mean() <= _POINT:
+        return None
+    rows = sample_of(np.arange(is_kept.size), rng, _START_ROWS)
+    ordinary = _rough_fit(model, rows, np.full(rows.size, 1 / rows.size))
+    gains = 1.0 * (ordinary.y * ordinary.scores > 0) - (ordinary.y * model.scores[rows] > 0)
+    gain, cost = gains[~is_kept[rows]].sum(), -gains[is_kept[rows]].sum()
+    is_harmless = gain > _POINT * rows.size and cost <= _POINT * rows.size
+    return ordinary.parameters if is_harmless else None
 
 
 def _start(
@@ -65,11 +91,14 @@ def _start(
         for sign in priors
     }
     shares = np.concatenate([np.full(p.size, priors[sign] / p.size) for sign, p in parts.items()])
-    rows = np.concatenate(list(parts.values()))
+    return _rough_fit(model, np.concatenate(list(parts.values())), shares).parameters
+
+
+def _rough_fit(model: NewtonModel, rows: np.ndarray, shares: Floats) -> NewtonModel:
     design = model.design.subset(rows).with_ridge(_START_RIDGE / rows.size)
-    start = NewtonModel(design, model.y[rows], log_loss)
-    _START_LOOP.run(start, lambda _: shares)
-    return start.parameters
+    fit = NewtonModel(design, model.y[rows], log_loss)
+    _START_LOOP.run(fit, lambda _: shares)
+    return fit
 
 
 def combined(subsets: Sequence[Any], outcomes: Sequence[Outcome], size: int) -> Outcome:

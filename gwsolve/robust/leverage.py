@@ -50,7 +50,9 @@ class Leverage:
         inner = distance <= np.quantile(distance[sample_of(np.arange(distance.size), rng)], _INNER)
         if not is_continuous.all():
             departures = np.abs(scaled[:, ~is_continuous]).max(axis=1)
-            distance = np.maximum(distance, (departures / _FAR_DEPARTURE) ** 2)
+            distance = np.maximum(
+                distance, (departures / tail_end(departures, _FAR_DEPARTURE)) ** 2
+            )
         if (distance > 1).mean() > 1 - _INNER:
             return cls(np.zeros(distance.size), inner)
         return cls(distance, inner & (distance <= 1) if (inner & (distance <= 1)).any() else inner)

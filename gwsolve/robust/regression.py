@@ -60,7 +60,7 @@ def robust_regression(
     rough = replace(loop, tol=max(loop.tol or 0.0, _SCREENING_TOL))
     first = rough.run(model, partial(strictly, in_heap | (isolated.distance > 1)))
     verdict = screen(model, in_heap, views, isolated)
-    if in_heap.any() or verdict.is_long_tailed:
+    if in_heap.any() or verdict.is_irregular:
         kept = weighting.excluding(verdict.is_stray | verdict.is_gross)
         outcome = _huber_fit(model, kept, in_heap, leverage, loop)
     else:

@@ -21,8 +21,10 @@ _CANDIDATES, _LLOYD_STEPS = 8, 6
 #: Two halves of one cluster are 2.7 of their own deviations apart if it is Gaussian, and 3.5 if it
 #: is uniform. Clusters that are further apart than this are distinct.
 _DISTINCT = 3.7
-#: A group has this many rows and this share of all, and twice its radius adds few rows to it.
+#: A group has this many rows and this share of all, and a wider ball adds at most this share.
 _GROUP_ROWS, _GROUP_SHARE, _GROUP_FRINGE = 3, 0.005, 0.25
+#: That ball has this many times the volume, and at least this many times the radius.
+_VOLUME, _LEAST_WIDENING = 4.0, 1.4
 #: Scattered rows form groups of fewer than this by chance. Such a group must hold this share of
 #: the far rows, and its radius must be within that share of its distance from the centres.
 _ABOVE_CHANCE, _SMALL_GROUP = 10, 0.25
@@ -102,14 +104,23 @@ def _spare_centre(model: Centres, kept: np.ndarray) -> int | None:
     sizes = np.array([len(rows) for rows in members])
     if sizes.min() < _GROUP_ROWS:
         return int(sizes.argmin())
-    spare, least = None, _DISTINCT
+    spare, least, rounding = None, _DISTINCT, _rounding_variances(model.X[kept])
     gaps = cdist(model.centres, model.centres) + np.diag(np.full(sizes.size, np.inf))
     for a, b in enumerate(gaps.argmin(axis=1)):
         axis = (model.centres[a] - model.centres[b]) / gaps[a, b]
-        variance = np.average([(members[c] @ axis).var() for c in (a, b)], weights=sizes[[a, b]])
-        if gaps[a, b] < least * np.sqrt(variance):
-            spare, least = int(a if sizes[a] < sizes[b] else b), gaps[a, b] / np.sqrt(variance)
+        deviation = np.mean(
+            [np.sqrt((members[c] @ axis).var() + rounding @ axis**2) for c in (a, b)]
+        )
+        if gaps[a, b] < least * deviation:
+            spare, least = int(a if sizes[a] < sizes[b] else b), gaps[a, b] / deviation
     return spare
+
+
+def _rounding_variances(X: Floats) -> Floats:
+    """A whole number stands for a whole step of values, so neighbouring ones are not distinct."""
+    steps = np.diff(np.sort(X, axis=0), axis=0)
+    least = steps.min(axis=0, where=steps > 0, initial=np.inf)
+    return np.where(np.isfinite(least), least, 0.0) ** 2 / 12
 
 
 def _far_group(model: Centres, is_far: np.ndarray) -> np.ndarray | None:
@@ -121,13 +132,15 @@ def _far_group(model: Centres, is_far: np.ndarray) -> np.ndarray | None:
     if far.size < least:
         return None
     points, best = model.X[far], far[:0]
+    widening = max(_VOLUME ** (1 / points.shape[1]), _LEAST_WIDENING)
     for middle in points[:: 1 + far.size // _GROUP_SEEDS]:
-        reach = cdist([middle], model.centres).min()
-        middle = points[cdist([middle], points)[0] <= reach / 2].mean(axis=0)
+        distances = cdist([middle], points)[0]
+        reach = max(cdist([middle], model.centres).min() / 2, np.sort(distances)[int(least) - 1])
+        middle = points[distances <= reach].mean(axis=0)
         distances = cdist([middle], points)[0]
         radii = np.sort(distances)
         counts = np.arange(1, far.size + 1)
-        is_group = np.searchsorted(radii, 2 * radii, "right") <= (1 + _GROUP_FRINGE) * counts
+        is_group = np.searchsorted(radii, widening * radii, "right") <= (1 + _GROUP_FRINGE) * counts
         room = cdist([middle], model.centres).min()
         is_group &= radii < room * np.where(counts < _ABOVE_CHANCE, _SMALL_GROUP, 1.0)
         is_group &= counts >= least

@@ -15,6 +15,13 @@ from gwsolve.rules.huber import Huber
 _SPLITS = 10
 #: Means that differ by less than this share are tied.
 _ROUNDING = 1e-12
+#: A row with less than this share of the mean weight was all but ignored. Under Gaussian noise
+#: the regressor's weights fall that low at about four standard deviations.
+_IGNORED = 0.05
+
+
+def inliers(weights: Floats) -> np.ndarray:
+    return weights >= _IGNORED * weights.mean()
 
 
 class Limits(NamedTuple):
