@@ -48,6 +48,10 @@ def _table(features, target) -> Shape:
     return draw
 
 
+def _powers(rng, size):
+    return rng.normal(size=(size, 1)) ** [1, 2, 3]
+
+
 def _noise(rng, like):
     return rng.normal(size=len(like))
 
@@ -82,6 +86,8 @@ REGRESSION: dict[str, Shape] = {
         "sizes, power law": (_sizes, lambda r, X, s: X[:, 0] ** 0.7 * r.lognormal(0, 0.3, s.size)),
         "curved": (_normal, lambda r, X, s: s + X[:, 0] ** 2 + _noise(r, s) / 4),
         "interaction": (_normal, lambda r, X, s: s + X[:, 0] * X[:, 1] + _noise(r, s) / 4),
+        "capped, little noise": (_normal, lambda r, X, s: np.minimum(s + _noise(r, s) / 30, 0.4)),
+        "powers of x": (_powers, lambda r, X, s: np.exp(X[:, 0]) + _noise(r, s) / 4),
         "rare categories": (_categories, lambda r, X, s: s + X[:, 2:] @ range(20) + _noise(r, s)),
         "sparse amounts": (_amounts, lambda r, X, s: s + np.sqrt(X[:, 2]) + _noise(r, s) / 2),
     }.items()

@@ -20,6 +20,9 @@ _FAR_DEPARTURE = 10.0
 _INNER = 0.55
 #: Far rows are trusted, nearest first, while at least this share of them fits the model.
 _FITTING_SHARE = 0.65
+#: In many dimensions distances crowd together, and one octave would hold the bulk and its tail. A
+#: power keeps the tail's pattern, and moves the median down to this, where ten dimensions have it.
+_MEDIAN_SIZE = 0.4
 #: A covariance needs this many rows a column. With fewer, the columns count as independent.
 _ROWS_A_COLUMN = 10
 #: The first covariance is of the rows below this quantile by two measures: about half of them.
@@ -31,6 +34,8 @@ _LEAST_VARIANCE = 1e-6
 #: A positive column is skewed if, leaving out this share at each end, its upper half is this many
 #: times as long as its lower one. That is so for a lognormal whose logarithm has deviation 0.25.
 _EDGE, _SKEWED = 0.05, 1.5
+#: If more than this share of the rows is far in logarithms, then logarithms do not suit the table.
+_SLIPS = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,16 @@ class Leverage:
     def subset(self, rows: np.ndarray | slice) -> "Leverage":
         return Leverage(self.distance[rows], self.inner[rows])
 
+    def reach(self, judges: np.ndarray | slice) -> float:
+        """The distance at which the tail of these rows ends."""
+        distance = self.distance[judges]
+        if distance.max(initial=0.0) <= 1:
+            return 1.0
+        median = np.clip(np.median(distance[:: 1 + distance.size // SAMPLE]), 1e-300, 0.9)
+        power = max(0.5, np.log(_MEDIAN_SIZE) / np.log(median))
+        sizes = np.minimum(distance, 1e12) ** power
+        return float(tail_end(sizes, 1.0) ** (1 / power))
+
     def trusted(self, fits: np.ndarray) -> np.ndarray:
         """Among many wild rows some fit by chance, and their leverage would let them steer."""
         far = np.flatnonzero(self.distance > 1)
@@ -72,7 +87,7 @@ class Leverage:
 
 def isolation(views: Sequence[Leverage], judges: np.ndarray | slice = slice(None)) -> Leverage:
     """Skewed features have many far rows. Here, far means beyond the tail in some view."""
-    distances = [v.distance / tail_end(np.sqrt(v.distance[judges]), 1.0) ** 2 for v in views]
+    distances = [view.distance / view.reach(judges) for view in views]
     return Leverage(np.max(distances, axis=0), views[0].inner)
 
 
@@ -94,7 +109,8 @@ def leverage_views(
     # Unlike the logarithm, this takes zeros, and does not stretch the lowest values.
     points[:, is_skewed] = np.arcsinh((points[:, is_skewed] + offset[is_skewed]) / low[is_skewed])
     scaling, _ = by_median(points, points[rows])
-    return [plain, Leverage.of(scaling.apply(points, out=points), is_continuous, rng)]
+    in_logs = Leverage.of(scaling.apply(points, out=points), is_continuous, rng)
+    return [plain, in_logs] if (in_logs.distance > 1).mean() <= _SLIPS else [plain]
 
 
 def _mahalanobis(points: Floats, rng: np.random.Generator) -> Floats:

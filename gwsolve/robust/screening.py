@@ -21,7 +21,9 @@ _FAR_ROWS, _FAR_SHARE = 2, 0.005
 _EDGE, _EDGE_ROWS, _MISFIT_ROWS = 0.03, 6, 4000
 #: The data curve if the residuals there drift by a deviation, and by this many standard errors.
 _DRIFT, _DRIFT_ERRORS = 1.0, 4.0
-#: Rows may then miss by this many times the edge's median, since half of it lies further out.
+#: Unless this share of the rows is isolated and misses: then their nearer kin make the drift.
+_WILD = 0.02
+#: On a curve, rows may miss by this many times the edge's median, since half of it lies further out.
 _MISFIT_ROOM = 3.0
 #: Isolated rows that fit, and are more than this share of all, are a population of their own.
 _FEW = 0.05
@@ -44,7 +46,8 @@ def screen(
     model: NewtonModel, in_heap: np.ndarray, views: list[Leverage], isolated: Leverage
 ) -> Verdict:
     sizes, is_near = np.sqrt(model.losses()) / model.noise, isolated.distance <= 1
-    misfit = _misfit(model, np.flatnonzero(is_near))
+    is_wild = np.count_nonzero(~is_near & (sizes > SUSPECT)) > max(_EDGE_ROWS, _WILD * sizes.size)
+    misfit = 0.0 if is_wild else _misfit(model, np.flatnonzero(is_near))
     end = tail_end(sizes[is_near & ~in_heap], max(OUTLYING, _MISFIT_ROOM * misfit))
     is_gross = (sizes > end) & ~in_heap
     in_tail = np.count_nonzero(is_near & ~is_gross & (views[0].distance > 1))
@@ -75,7 +78,7 @@ def _misfit(model: NewtonModel, rows: np.ndarray) -> float:
     if fits.sum() <= 2 * count:
         return 0.0
     edges = np.argpartition(orders[fits], count, axis=0)[:count]
-    drifts = np.abs(np.median(residuals[fits][edges], axis=0))
+    drifts = np.abs(residuals[fits][edges].mean(axis=0))
     curves = drifts > max(_DRIFT, _DRIFT_ERRORS / np.sqrt(count))
     edges = np.argpartition(orders[:, curves], count, axis=0)[:count]
     return float(np.abs(np.median(residuals[edges], axis=0)).max(initial=0.0))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import bdtrc
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.robust.centres import Centres, typical
@@ -25,9 +26,8 @@ _DISTINCT = 3.7
 _GROUP_ROWS, _GROUP_SHARE, _GROUP_FRINGE = 3, 0.005, 0.25
 #: That ball has this many times the volume, and at least this many times the radius.
 _VOLUME, _LEAST_WIDENING = 4.0, 1.4
-#: Scattered rows form groups of fewer than this by chance. Such a group must hold this share of
-#: the far rows, and its radius must be within that share of its distance from the centres.
-_ABOVE_CHANCE, _SMALL_GROUP = 10, 0.25
+#: Scattered rows, in at most three dimensions, must gather so closely less often than this.
+_BY_CHANCE, _SCATTER_DIMENSIONS = 0.01, 3
 #: Rows tried as the middle of a group.
 _GROUP_SEEDS = 30
 
@@ -126,9 +126,7 @@ def _rounding_variances(X: Floats) -> Floats:
 def _far_group(model: Centres, is_far: np.ndarray) -> np.ndarray | None:
     """The largest group of far rows that lies to one side of the centres, with space around it."""
     far = np.flatnonzero(is_far)
-    least = max(
-        _GROUP_ROWS, _GROUP_SHARE * is_far.size, min(_ABOVE_CHANCE, _SMALL_GROUP * far.size)
-    )
+    least = max(_GROUP_ROWS, _GROUP_SHARE * is_far.size)
     if far.size < least:
         return None
     points, best = model.X[far], far[:0]
@@ -141,9 +139,11 @@ def _far_group(model: Centres, is_far: np.ndarray) -> np.ndarray | None:
         radii = np.sort(distances)
         counts = np.arange(1, far.size + 1)
         is_group = np.searchsorted(radii, widening * radii, "right") <= (1 + _GROUP_FRINGE) * counts
-        room = cdist([middle], model.centres).min()
-        is_group &= radii < room * np.where(counts < _ABOVE_CHANCE, _SMALL_GROUP, 1.0)
-        is_group &= counts >= least
+        room = cdist([middle], model.centres).min() or 1.0
+        volumes = np.minimum(radii / room, 1.0) ** min(points.shape[1], _SCATTER_DIMENSIONS)
+        # That the others fall so near to one of them, were they spread over the room.
+        chance = far.size * bdtrc(counts - 2, far.size - 1, volumes)
+        is_group &= (counts >= least) & (chance < _BY_CHANCE)
         if is_group.any() and (size := counts[is_group].max()) > best.size:
             best = far[distances <= radii[size - 1]]
     return np.isin(np.arange(is_far.size), best) if best.size else None

@@ -16,6 +16,9 @@ _SLACK = 2.5
 _CHANCE = 2
 #: Counts are falling if they drop by this many standard errors.
 _FALLING = 1.5
+#: An octave with this share of the one before it is still in the bulk. Even a Cauchy tail falls to
+#: a half, and a Gaussian's edge under 30% of scattered outliers falls to about a third.
+_BULK = 0.4
 _STEP = np.sqrt(2)
 
 
@@ -33,7 +36,7 @@ def _continues(tail: Floats, end: float) -> bool:
     def count(low: float, high: float) -> int:
         return int(np.diff(np.searchsorted(tail, [low * end, high * end], "right"))[0])
 
-    last = count(1 / 2, 1)
+    inner, last = count(1 / 4, 1 / 2), count(1 / 2, 1)
     if not last or not count(1, 2):
         return False
     before, after = count(1 / _STEP, 1), count(1, _STEP)
@@ -41,5 +44,8 @@ def _continues(tail: Floats, end: float) -> bool:
         return True
     # The last octave may be a standard error short by chance.
     generous = last + np.sqrt(last) + 1
-    decay = generous / (count(1 / 4, 1 / 2) + 1)
-    return bool(count(1, 4) <= _SLACK * generous * (decay + decay**2) + _CHANCE)
+    decay = generous / (inner + 1)
+    return bool(
+        last > _BULK * inner + _CHANCE
+        or count(1, 4) <= _SLACK * generous * (decay + decay**2) + _CHANCE
+    )

@@ -29,7 +29,7 @@ def resolution(y: Floats) -> float:
     is_level = counts >= _SHARED
     if is_level.sum() < 2 or counts[is_level].sum() <= counts.sum() / 2:
         return 0.0
-    return float(np.diff(values[is_level]).min())
+    return float(np.diff(values)[is_level[1:] | is_level[:-1]].min())
 
 
 def _tally(y: Floats) -> tuple[Floats, np.ndarray]:

@@ -109,6 +109,7 @@ def test_explicit_settings_are_robust(explicit):
     [
         ({"alpha": 0.5}, Ridge(0.5 * 200)),
         ({"alpha": 0.3, "penalty": "l1"}, Lasso(0.3)),
+        ({"alpha": 0.5, "penalty": "elasticnet", "l1_ratio": 0}, Ridge(0.5 * 200)),
         ({"fit_intercept": False}, LinearRegression(fit_intercept=False)),
     ],
     ids=str,

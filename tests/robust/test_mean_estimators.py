@@ -32,3 +32,19 @@ def test_the_three_median_of_means_calls_and_the_rule_agree():
 def test_up_to_k_infinite_values_are_tolerated(seed):
     values = [np.inf, -np.inf, np.inf] + [2.0] * 11
     assert means.median_of_means(values, 3, np.random.RandomState(seed)) == 2
+
+
+def test_a_column_is_a_vector():
+    column = VALUES[:, None]
+    assert means.huber(column) == means.huber(VALUES)
+    assert means.median_of_means(column, 7, 3) == means.median_of_means(VALUES, 7, 3)
+    with pytest.raises(ValueError, match="1-D"):
+        means.huber(np.eye(3))
+
+
+@pytest.mark.parametrize("c", [None, 0.5, 1e4])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_huber_takes_an_infinity_as_any_far_value(sign, c):
+    infinite, far = (means.huber(np.append(VALUES, sign * v), c) for v in (np.inf, 1e9))
+    assert infinite == pytest.approx(far, abs=1e-3 * (c or 1))
+    assert means.huber([sign * np.inf] * 2 + [0], c) == sign * np.inf
