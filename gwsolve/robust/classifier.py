@@ -18,11 +18,11 @@ from gwsolve.arguments.labels import classes_and_codes
 from gwsolve.linear.export import as_fitted
 from gwsolve.linear.losses import MARGIN_LOSSES, log_loss
 from gwsolve.linear.newton import NewtonModel
-from gwsolve.robust.alternation import Outcome
-from gwsolve.robust.base import ATTRIBUTES, PARAMETERS, RobustEstimator
-from gwsolve.robust.classification import class_leverage, combined, robust_classification
+from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
+from gwsolve.robust.detection.samples import Copies
+from gwsolve.robust.fitting.alternation import Outcome
+from gwsolve.robust.fitting.classification import class_leverage, combined, robust_classification
 from gwsolve.robust.options import PENALTY_OPTIONS, linear_design, model_options
-from gwsolve.robust.samples import Copies
 
 
 class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):

@@ -9,12 +9,12 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from gwsolve.arguments.arrays import Floats, as_vector, require_count
-from gwsolve.robust.base import ATTRIBUTES, PARAMETERS, RobustEstimator
-from gwsolve.robust.centres import Centres, typical
+from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
+from gwsolve.robust.detection.samples import Copies
+from gwsolve.robust.fitting.centres import Centres, typical
+from gwsolve.robust.fitting.seeding import first_centres
+from gwsolve.robust.fitting.weighting import Weighting
 from gwsolve.robust.options import model_options
-from gwsolve.robust.samples import Copies
-from gwsolve.robust.seeding import first_centres
-from gwsolve.robust.weighting import Weighting
 
 #: What ``n_init="auto"`` means. The runs are on a sample, so they are cheap.
 _STARTS = 10

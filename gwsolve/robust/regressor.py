@@ -12,10 +12,10 @@ from gwsolve.arguments.arrays import Floats, require_choice
 from gwsolve.linear.export import as_fitted
 from gwsolve.linear.losses import huber_loss, squared_error
 from gwsolve.linear.newton import NewtonModel
-from gwsolve.robust.base import ATTRIBUTES, PARAMETERS, RobustEstimator
+from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
+from gwsolve.robust.detection.samples import Copies
+from gwsolve.robust.fitting.regression import HUBER_BEND, robust_regression
 from gwsolve.robust.options import PENALTY_OPTIONS, linear_design, model_options
-from gwsolve.robust.regression import HUBER_BEND, robust_regression
-from gwsolve.robust.samples import Copies
 
 
 class RobustWeightedRegressor(RegressorMixin, RobustEstimator):

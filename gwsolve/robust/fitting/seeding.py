@@ -5,8 +5,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import bdtrc
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.robust.centres import Centres, typical
-from gwsolve.robust.samples import sample_of
+from gwsolve.robust.detection.samples import sample_of
+from gwsolve.robust.fitting.centres import Centres, typical
 
 #: The search runs on this many rows, or so many a cluster.
 _ROWS, _ROWS_A_CLUSTER = 1500, 60

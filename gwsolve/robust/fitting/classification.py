@@ -10,10 +10,10 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.losses import log_loss
 from gwsolve.linear.newton import NewtonModel
-from gwsolve.robust.alternation import Alternation, Outcome
-from gwsolve.robust.leverage import Leverage, isolation
-from gwsolve.robust.samples import sample_of
-from gwsolve.robust.weighting import Limits, Weighting, inliers
+from gwsolve.robust.detection.leverage import Leverage, isolation
+from gwsolve.robust.detection.samples import sample_of
+from gwsolve.robust.fitting.alternation import Alternation, Outcome
+from gwsolve.robust.fitting.weighting import Limits, Weighting, inliers
 
 #: Log losses at which a row starts to lose weight and has none, for classes of equal size:
 #: odds of about 50 and 1,000 to 1 against its label.

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.robust.tails import tail_end
-from gwsolve.robust.weighting import Limits
+from gwsolve.robust.detection.tails import tail_end
+from gwsolve.robust.fitting.weighting import Limits
 
 #: Real clusters are seldom round, so each is allowed a Gaussian's tail in this many dimensions.
 _FREEDOM = 3

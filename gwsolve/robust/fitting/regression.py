@@ -11,13 +11,13 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.newton import NewtonModel
-from gwsolve.robust.alternation import Alternation, Outcome
-from gwsolve.robust.leverage import Leverage, isolation, leverage_views
-from gwsolve.robust.samples import Copies
-from gwsolve.robust.screening import OUTLYING, SUSPECT, screen
-from gwsolve.robust.start import MEDIAN_TO_SIGMA, TRACE, robust_start
-from gwsolve.robust.ties import natural_heap, resolution
-from gwsolve.robust.weighting import Limits, Weighting
+from gwsolve.robust.detection.leverage import Leverage, isolation, leverage_views
+from gwsolve.robust.detection.samples import Copies
+from gwsolve.robust.detection.screening import OUTLYING, SUSPECT, screen
+from gwsolve.robust.detection.ties import natural_heap, resolution
+from gwsolve.robust.fitting.alternation import Alternation, Outcome
+from gwsolve.robust.fitting.start import MEDIAN_TO_SIGMA, TRACE, robust_start
+from gwsolve.robust.fitting.weighting import Limits, Weighting
 
 #: Huber's loss is as efficient when it bends at this many standard deviations.
 HUBER_BEND = 1.35

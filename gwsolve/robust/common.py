@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from gwsolve.arguments.arrays import require_choice, require_count, require_number
-from gwsolve.robust.alternation import Alternation, Outcome
-from gwsolve.robust.samples import Copies
-from gwsolve.robust.weighting import Weighting, inliers
+from gwsolve.robust.detection.samples import Copies
+from gwsolve.robust.fitting.alternation import Alternation, Outcome
+from gwsolve.robust.fitting.weighting import Weighting, inliers
 
 PARAMETERS = """weighting : {"huber", "mom"}
         Huber's weights, or the median of means.

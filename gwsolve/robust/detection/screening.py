@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from gwsolve.linear.newton import NewtonModel
-from gwsolve.robust.leverage import Leverage, isolation
-from gwsolve.robust.tails import tail_end
+from gwsolve.robust.detection.leverage import Leverage, isolation
+from gwsolve.robust.detection.tails import tail_end
 
 #: Residuals, in standard deviations, of a doubtful row and of one with no weight in the strict fit.
 #: The second makes it 95% as efficient as least squares on Gaussian noise.

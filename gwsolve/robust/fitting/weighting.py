@@ -8,7 +8,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.numerics import location
 from gwsolve.problem import Problem
-from gwsolve.robust.alternation import Alternation, Outcome, Refittable
+from gwsolve.robust.fitting.alternation import Alternation, Outcome, Refittable
 from gwsolve.rules.huber import Huber
 
 #: With this many splits, a sound row is all but sure to fall in a sound block at least once.

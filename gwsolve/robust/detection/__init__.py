@@ -1,0 +1,1 @@
+"""Which rows are outliers, and which only continue a tail."""

@@ -1,0 +1,1 @@
+"""The starts and the weighted loops behind the three estimators."""
