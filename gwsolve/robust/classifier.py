@@ -19,7 +19,7 @@ from gwsolve.linear.export import as_fitted
 from gwsolve.linear.losses import MARGIN_LOSSES, log_loss
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
-from gwsolve.robust.detection.samples import Copies
+from gwsolve.robust.detection.samples import RowCopies
 from gwsolve.robust.fitting.alternation import Outcome
 from gwsolve.robust.fitting.classification import class_leverage, combined, robust_classification
 from gwsolve.robust.options import PENALTY_OPTIONS, linear_design, model_options
@@ -91,7 +91,7 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
         used = [*PENALTY_OPTIONS, "class_weight"]
         options = model_options(self.sgd_args, "sgd_args", used, SGDClassifier)
         X, y = validate_data(self, X, y, dtype=np.float64)
-        copies, rng = Copies.of(sample_weight, y.size), np.random.default_rng(weighting.seed)
+        copies, rng = RowCopies.of(sample_weight, y.size), np.random.default_rng(weighting.seed)
         X, y = X[copies.rows], y[copies.rows]
         codes, emphasis = self._encode(y), _emphasis(y, copies, options.get("class_weight"))
         design, is_continuous = linear_design(X, options, rng, usual_ridge=1 / copies.total)
@@ -184,7 +184,7 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
         return tags
 
 
-def _emphasis(y: np.ndarray, copies: Copies, class_weight: Any) -> Floats | None:
+def _emphasis(y: np.ndarray, copies: RowCopies, class_weight: Any) -> Floats | None:
     if not class_weight:
         return copies.emphasis
     emphasis = np.ones(y.size) if copies.emphasis is None else copies.emphasis

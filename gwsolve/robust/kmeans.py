@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from gwsolve.arguments.arrays import Floats, as_vector, require_count
 from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
-from gwsolve.robust.detection.samples import Copies
+from gwsolve.robust.detection.samples import RowCopies
 from gwsolve.robust.fitting.centres import Centres, typical
 from gwsolve.robust.fitting.seeding import first_centres
 from gwsolve.robust.fitting.weighting import Weighting
@@ -79,7 +79,7 @@ class RobustWeightedKMeans(ClusterMixin, TransformerMixin, RobustEstimator):
         used = ["init", "n_init"]
         options = model_options(self.kmeans_args, "kmeans_args", used, MiniBatchKMeans)
         X = validate_data(self, X, dtype=np.float64, order="C")
-        copies = Copies.of(sample_weight, len(X))
+        copies = RowCopies.of(sample_weight, len(X))
         points = X[copies.rows]
         if len(points) < self.n_clusters:
             raise ValueError(f"n_samples={len(points)} should be >= n_clusters={self.n_clusters}")

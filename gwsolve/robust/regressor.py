@@ -13,7 +13,7 @@ from gwsolve.linear.export import as_fitted
 from gwsolve.linear.losses import huber_loss, squared_error
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
-from gwsolve.robust.detection.samples import Copies
+from gwsolve.robust.detection.samples import RowCopies
 from gwsolve.robust.fitting.regression import HUBER_BEND, robust_regression
 from gwsolve.robust.options import PENALTY_OPTIONS, linear_design, model_options
 
@@ -83,7 +83,7 @@ class RobustWeightedRegressor(RegressorMixin, RobustEstimator):
         used = [*PENALTY_OPTIONS, *["epsilon"] * (self.loss == "huber")]
         options = model_options(self.sgd_args, "sgd_args", used, SGDRegressor)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        copies, rng = Copies.of(sample_weight, y.size), np.random.default_rng(weighting.seed)
+        copies, rng = RowCopies.of(sample_weight, y.size), np.random.default_rng(weighting.seed)
         # SGD's alpha is for half of the squared error.
         design, is_continuous = linear_design(X[copies.rows], options, rng, strength=2.0)
         y = y[copies.rows].astype(np.float64)

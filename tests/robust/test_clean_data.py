@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from gwsolve.robust import RobustWeightedKMeans as Clusterer
 from gwsolve.robust import RobustWeightedRegressor as Regressor
-from gwsolve.robust.detection.tails import tail_end
+from gwsolve.robust.detection.octaves import tail_end
 from validation import shapes
 from validation.outliers.clean_data import CLASSIFICATION, CLUSTERING, REGRESSION, generated, score
 

@@ -9,8 +9,8 @@ from scipy.special import chdtri
 from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.newton import Design
 from gwsolve.linear.scaling import by_median
+from gwsolve.robust.detection.octaves import tail_end
 from gwsolve.robust.detection.samples import SAMPLE, sample_of
-from gwsolve.robust.detection.tails import tail_end
 
 #: A Gaussian row is far with this probability.
 _FAR = 1e-8

@@ -18,7 +18,7 @@ def sample_of(rows: np.ndarray, rng: np.random.Generator, size: int = SAMPLE) ->
     return rows if rows.size <= size else rows[rng.choice(rows.size, size, replace=False)]
 
 
-class Copies(NamedTuple):
+class RowCopies(NamedTuple):
     """The rows, repeated in proportion to their weights, so that medians and counts heed those.
 
     ``emphasis`` is each copy's weight over the mean: it makes up for rounding, so that the
@@ -31,7 +31,7 @@ class Copies(NamedTuple):
     total: float
 
     @classmethod
-    def of(cls, sample_weight: Any, size: int) -> "Copies":
+    def of(cls, sample_weight: Any, size: int) -> "RowCopies":
         if sample_weight is None:
             return cls(slice(None), None, size, size)
         if np.isscalar(sample_weight):

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.robust.detection.tails import tail_end
+from gwsolve.robust.detection.octaves import tail_end
 from gwsolve.robust.fitting.weighting import Limits
 
 #: Real clusters are seldom round, so each is allowed a Gaussian's tail in this many dimensions.

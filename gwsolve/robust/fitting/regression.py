@@ -11,9 +11,9 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.newton import NewtonModel
+from gwsolve.robust.detection.judgement import OUTLYING, SUSPECT, screen
 from gwsolve.robust.detection.leverage import Leverage, isolation, leverage_views
-from gwsolve.robust.detection.samples import Copies
-from gwsolve.robust.detection.screening import OUTLYING, SUSPECT, screen
+from gwsolve.robust.detection.samples import RowCopies
 from gwsolve.robust.detection.ties import natural_heap, resolution
 from gwsolve.robust.fitting.alternation import Alternation, Outcome
 from gwsolve.robust.fitting.start import MEDIAN_TO_SIGMA, TRACE, robust_start
@@ -32,7 +32,7 @@ _MEDIAN_ROWS = 4000
 def robust_regression(
     model: NewtonModel,
     is_continuous: np.ndarray,
-    copies: Copies,
+    copies: RowCopies,
     weighting: Weighting,
     loop: Alternation,
     rng: np.random.Generator,

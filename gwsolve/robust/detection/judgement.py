@@ -7,7 +7,7 @@ from scipy.special import chdtri
 
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.detection.leverage import Leverage, isolation
-from gwsolve.robust.detection.tails import tail_end
+from gwsolve.robust.detection.octaves import tail_end
 
 #: Residuals, in standard deviations, of a doubtful row and of one with no weight in the strict fit.
 #: The second makes it 95% as efficient as least squares on Gaussian noise.
@@ -23,7 +23,7 @@ _EDGE, _EDGE_ROWS, _MISFIT_ROWS = 0.03, 6, 4000
 _DRIFT, _DRIFT_ERRORS = 1.0, 4.0
 #: Unless this share of the rows is isolated and misses: then their nearer kin make the drift.
 _WILD = 0.02
-#: On a curve, rows may miss by this many times the edge's median, since half of it lies further out.
+#: On a curve, rows may miss by this many times the edge's median: half of it lies further out.
 _MISFIT_ROOM = 3.0
 #: Isolated rows that fit, and are more than this share of all, are a population of their own.
 _FEW = 0.05
