@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.runtime.caching import cached_property
 
 _LEVEL = 0.95
 
@@ -53,13 +54,26 @@ class Intervals:
             if self.is_rate:
                 low, high = _wilson(means, squares + extra_variance, sizes)
             else:
-                errors = np.sqrt((squares + extra_variance) * sizes / (sizes - 1))
+                squares = squares + extra_variance + (self._unseen / sizes) ** 2
+                errors = np.sqrt(squares * sizes / (sizes - 1))
                 margins = stdtrit(sizes - 1, (1 + _LEVEL) / 2) * errors
                 low, high = means - margins, means + margins
                 if self.is_positive:
                     factors = np.exp(margins / np.where(means > 0, means, 1.0))
-                    low, high = means / factors, means * factors
+                    low, high = means / factors, np.where(means > 0, means * factors, high)
+                elif self._is_difference_of_rates:
+                    low, high = np.maximum(low, -1.0), np.minimum(high, 1.0)
             return Estimate(means * self.unit, low * self.unit, high * self.unit)
+
+    @cached_property
+    def _unseen(self) -> float:
+        """Where most losses are zero, a group may lack the others by chance: allow it one."""
+        sizes = np.abs(self.losses[self.losses != 0])
+        return float(np.median(sizes)) if 0 < sizes.size < self.losses.size / 2 else 0.0
+
+    @cached_property
+    def _is_difference_of_rates(self) -> bool:
+        return self.unit == 1 and not (self.losses % 1).any()
 
 
 def _wilson(rates: Any, variances: Any, sizes: Any) -> tuple[Floats, Floats]:

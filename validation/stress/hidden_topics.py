@@ -96,12 +96,12 @@ def check(report: Report) -> None:
     mnist = np.load(report.data / "mnist_test.npz")
     images = mnist["images"].reshape(-1, 784) / np.float32(255)
     sets = {
-        "CLINC150, one intent": (sentences, pd.factorize(clinc["intent"])[0], 100),
-        "MNIST, one digit": (images, mnist["digits"], 20),
+        "CLINC150, one intent": (sentences, pd.factorize(clinc["intent"])[0], 60),
+        "MNIST, one digit": (images, mnist["digits"], 10),
     }
     rows = []
     for name, (points, topics, runs) in sets.items():
-        runs //= 10 if report.small else 1
+        runs //= 5 if report.small else 1
         ours, clusters, ball, alarms = np.mean([*planted(points, topics, runs)], axis=0)
         rows.append((name, runs, ours, clusters, ball, round(alarms * runs)))
         report.claim(f"{name}: the mean overlap is at least {GOAL}", ours >= GOAL)

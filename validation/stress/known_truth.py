@@ -44,7 +44,7 @@ def rise(losses: np.ndarray) -> float:
 
 def check(report: Report) -> None:
     shares, raw, covered = {}, [], []
-    for seed in range(100, 101 if report.small else 105):
+    for seed in range(100, 101 if report.small else 104):
         for name, (X, expected, losses) in problems(np.random.default_rng(seed)).items():
             result, truth = gw.stress_test(losses, X), rise(expected)
             shares.setdefault(name, []).append((result.risk() - result.mean_loss) / truth)

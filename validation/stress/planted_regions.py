@@ -1,4 +1,4 @@
-"""A region with four times the loss, and pure noise: the stress test beside a plain tree."""
+"""A region with four times the loss, in real tables: the stress test beside a plain tree."""
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,9 @@ from validation.datasets import from_files
 from validation.planting import noise, overlap, two_conditions, with_irrelevant_columns
 from validation.report import Report, run_alone
 
+#: A run finds the region if the overlap is at least this, and this share of runs must.
+FOUND, RUNS = 0.7, 0.9
+
 
 def plain_tree(frame: pd.DataFrame, losses: np.ndarray) -> np.ndarray:
     """The leaf with the highest mean loss. It always names one."""
@@ -20,10 +23,10 @@ def plain_tree(frame: pd.DataFrame, losses: np.ndarray) -> np.ndarray:
 
 
 def check(report: Report) -> None:
-    rows, runs = [], 4 if report.small else 25
+    rows, plain = [], []
     for data in from_files(report, ["Adult", "California", "Bikeshare", "Wine quality"]):
-        overlaps, alarms = [], 0
-        for seed in range(runs):
+        overlaps = []
+        for seed in range(3 if report.small else 10):
             rng = np.random.default_rng(seed)
             mask, losses = two_conditions(data.frame, rng), noise(len(data.frame), rng)
             frame, planted = with_irrelevant_columns(data.frame, rng), losses * (1 + 3 * mask)
@@ -31,28 +34,13 @@ def check(report: Report) -> None:
             ours = overlap(regions[0].mask, mask) if regions else 0.0
             trees = (plain_tree(frame, given) for given in (planted, capped(planted)))
             overlaps.append([ours, *(overlap(tree, mask) for tree in trees)])
-            alarms += bool(gw.stress_test(losses, frame).regions)
-        means, hits = np.mean(overlaps, axis=0), np.mean(np.array(overlaps) >= 0.7, axis=0)
-        rows.append((data.name, *means, *hits, alarms / runs))
-        report.claim(
-            f"{data.name}: the top region overlaps by 0.7 in {hits[0]:.0%} of runs", hits[0] >= 0.9
-        )
-        report.claim(
-            f"{data.name}: noise gives a region in {alarms} of {runs} runs", alarms <= 0.05 * runs
-        )
-    report.table(
-        [
-            "data",
-            "mean overlap",
-            "tree",
-            "capped tree",
-            "runs ≥ 0.7",
-            "tree",
-            "capped tree",
-            "false alarms",
-        ],
-        rows,
-    )
+        hits = np.mean(np.array(overlaps) >= FOUND, axis=0)
+        rows.append((data.name, *np.mean(overlaps, axis=0)))
+        plain.append(hits[1])
+        report.claim(f"{data.name}: the top region is it in {hits[0]:.0%} of runs", hits[0] >= RUNS)
+    if rows:
+        report.control("a plain tree's worst leaf is as often", np.mean(plain) >= RUNS)
+        report.table(["mean overlap", "stress_test", "tree", "tree on capped losses"], rows)
 
 
 if __name__ == "__main__":

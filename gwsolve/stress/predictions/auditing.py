@@ -208,5 +208,5 @@ def _class_balance(result: StressTest, outcomes: Outcomes | None) -> list[str]:
         return []
     return [
         f"The change also moves the share of rows where {change.label} from "
-        f"{percent(change.before)} to {percent(change.after)}. To keep it, hold the target."
+        f"{percent(change.before)} to {percent(change.after)}. Hold the target to keep it fixed."
     ]

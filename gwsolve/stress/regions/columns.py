@@ -32,6 +32,7 @@ class OrderedColumn:
     codes: np.ndarray
     edges: Floats
     holding: Holding
+    least: float
 
     @property
     def n_bins(self) -> int:
@@ -42,7 +43,7 @@ class OrderedColumn:
         bins, ends = np.flatnonzero(allowed[:-1]), [-np.inf, *self.edges.tolist(), np.inf]
         low, high = (ends[bins[0]], ends[bins[-1] + 1]) if bins.size else (np.inf, np.inf)
         has_gaps = bool(allowed[-1] and (self.codes == self.n_bins - 1).any())
-        return Range(self.name, low, high, has_gaps, self.holding)
+        return Range(self.name, low, high, has_gaps, self.holding, high == self.least < np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,9 @@ def binned(column: pd.Series) -> Column:
         return LabelColumn(name, codes, levels[:count])
     holding = _HOLDINGS.get(pd.api.types.infer_dtype(column, skipna=True), "numbers")
     edges = _round_edges(values[~np.isnan(values)], holding)
+    least = float(values.min(where=~np.isnan(values), initial=np.inf))
     codes = np.where(np.isnan(values), edges.size + 1, np.searchsorted(edges, values))
-    return OrderedColumn(name, codes.astype(np.uint8), edges, holding)
+    return OrderedColumn(name, codes.astype(np.uint8), edges, holding, least)
 
 
 def _plain(level: Any) -> Any:

@@ -25,6 +25,8 @@ class Range:
     high: float
     has_gaps: bool
     holding: Holding
+    #: Whether ``high`` is the only value in the range that the table had.
+    is_single: bool = False
 
     def holds(self, column: pd.Series) -> np.ndarray:
         values = np.full(len(column), np.nan) if column.isna().all() else ordered_values(column)
@@ -47,6 +49,8 @@ class Range:
     def in_words(self) -> str:
         if self.low == np.inf:
             return f"{self.name} is missing"
+        if self.is_single:
+            return f"{self.name} is {self._plain(self.high)}{' or missing' * self.has_gaps}"
         words = ("after", "no later than") if self.holding == "dates" else ("above", "at most")
         ends = zip(words, (self.low, self.high), strict=True)
         text = " but ".join(f"{word} {self._plain(end)}" for word, end in ends if np.isfinite(end))

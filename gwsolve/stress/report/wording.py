@@ -40,11 +40,13 @@ class Wording:
     def _size(self, size: float, is_level: bool) -> str:
         if not self.findings.is_rate:
             return plain_number(size)
-        digits = f"{100 * size:.1f}" if size >= 0.01 or not size else f"{100 * size:.2g}"
+        digits = f"{100 * size:.1f}" if size >= 0.001 or not size else f"{100 * size:.1g}"
         return digits + ("%" if is_level else " points")
 
     def span(self, low: float, high: float) -> str:
-        return "unknown" if math.isnan(low + high) else f"{self.value(low)} to {self.value(high)}"
+        if math.isnan(low + high):
+            return "unknown"
+        return f"{self.value(low).removesuffix(' points')} to {self.value(high)}"
 
     @property
     def measure(self) -> str:
@@ -76,7 +78,7 @@ class Wording:
         if risk == mean and found.regions:
             return self.region(found.regions[0])
         if risk == mean:
-            return f"No part of the data is reliably worse than the rest. {self._today}."
+            return f"{self._today}. No part of the data is reliably worse than the rest."
         if found.kind == "loss":
             rise = f"from {self.value(mean)} to {self.value(risk)}"
             return f"The {self.measure} could rise {rise} {_IF}."
@@ -94,19 +96,16 @@ class Wording:
     @property
     def outlook(self) -> str:
         found = self.findings
-        span = self.span(*found.interval())
-        size = "as large as losing half of the rows"
-        if found.risk() != found.mean_loss:
-            return (
-                f"That is the worst change found among those {size}, tested on rows that were not "
-                f"used to find it. Allowing for chance, the figure is {span}."
-            )
         if found.verdict == "too few rows":
             return "This is no all-clear. Test again on more rows."
-        return (
-            f"No change in the mix of rows {size} was shown to do harm. "
-            f"Allowing for chance, the worst one tried gives {span}."
+        span = self.span(*found.interval())
+        search = (
+            "We looked for the most harmful change that is no larger than losing half of the rows, "
+            "and tested it on rows that were not used to find it."
         )
+        if found.risk() != found.mean_loss:
+            return f"{search} Allowing for chance, it gives {span}."
+        return f"{search} It did no harm beyond chance, which allows {span}."
 
     def region(self, region: Region) -> str:
         return (
@@ -116,9 +115,10 @@ class Wording:
         )
 
     def change(self, change: Change) -> str:
+        counted = self.findings.counted
         return (
-            f"Rows where {change.label} go from {percent(change.before)} "
-            f"to {percent(change.after)} of all {self.findings.counted}."
+            f"Rows where {change.label} go from {percent(change.before)} to {percent(change.after)}"
+            f"{'' if counted == 'rows' else f' of the {counted}'}."
         )
 
     @staticmethod

@@ -53,6 +53,12 @@ def test_intervals_cover_the_true_weighted_mean(draw, truth):
     assert 0.93 < np.mean((low < truth) & (truth < high)) < 0.985
 
 
+@pytest.mark.parametrize("others", [[1, -1, 1], [2.5, 0.1, 7]])
+def test_a_group_of_zeros_is_not_certain(others):
+    losses, codes = np.append(np.zeros(30), others), np.arange(33) // 30
+    assert Intervals.of(losses).means(np.ones(33), codes, 2).high[0] > 0.05
+
+
 def test_a_time_of_day_reads_as_one():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"time": pd.to_timedelta(rng.integers(24, size=2000), "h")})
