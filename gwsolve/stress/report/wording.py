@@ -98,7 +98,8 @@ class Wording:
         found = self.findings
         if found.verdict == "too few rows":
             return "This is no all-clear. Test again on more rows."
-        span = self.span(*found.interval())
+        if (span := self.span(*found.interval())) == "unknown":
+            return "How far chance could move this figure is unknown."
         search = (
             "We looked for the most harmful change that is no larger than losing half of the rows, "
             "and tested it on rows that were not used to find it."
