@@ -1,6 +1,7 @@
 """What a rule is given, and what it gives back."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +16,14 @@ from gwsolve.runtime.caching import cached_property
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Checked input. Samples with a zero base weight are already left out.
+    """Checked input. Samples with a zero base weight are left out, unless the rule reaches them.
 
     Attributes
     ----------
     losses
         Finite float64 values. They may be the caller's own array: do not write to it.
     base
-        Positive weights that sum to 1.
+        Weights that sum to 1. They are positive, unless `Rule.reaches_absent`.
     graph
         A `Graph` of matching size where the rule needs one, otherwise ``None``.
     tol
@@ -32,6 +33,9 @@ class Problem:
     strata
         The parts that must keep their base mass. Only `Rule.solve_held` is given any: for a rule
         on a graph, the edges between them are dropped instead.
+    start
+        The answer to a like problem on the same samples, perhaps by another rule. A solver may
+        begin from it, and must meet ``tol`` however far off it is.
     """
 
     losses: Floats
@@ -40,6 +44,7 @@ class Problem:
     tol: float = 1e-3
     device: str = "cpu"
     strata: Partition | None = None
+    start: "Solution | None" = None
 
     @property
     def layout(self) -> Layout:
@@ -79,6 +84,10 @@ class Solution:
         As in `Reweighting`.
     regulariser
         What the objective subtracts from the risk, apart from the penalty on the divergence.
+    threshold
+        As in `Reweighting`.
+    resume
+        Whatever else the solver would like back in `Problem.start`.
     """
 
     weights: Floats
@@ -86,3 +95,5 @@ class Solution:
     penalty: float | None = None
     error: float = 0.0
     regulariser: float = 0.0
+    threshold: float | None = None
+    resume: Any = None

@@ -57,6 +57,10 @@ class Reweighting:
         The effective sample size as a fraction: ``1 / Σ p²/q``.
     error
         The solver's estimate of the L1 error of the weights.
+    threshold
+        For `CVaR`, the loss at which the tail begins: the value at risk.
+    bounds
+        With ``certify=True``, a proven ``(lower, upper)`` for the true objective.
     """
 
     weights: Floats = field(repr=False)
@@ -67,6 +71,9 @@ class Reweighting:
     rule: Rule
     ess: float
     error: float
+    threshold: float | None = None
+    bounds: tuple[float, float] | None = None
+    _resume: Any = field(default=None, repr=False)
 
     @property
     def sample_weight(self) -> Floats:
@@ -82,6 +89,8 @@ def reweight(
     base_weights: Any = None,
     groups: Any = None,
     hold: Any = None,
+    start: Reweighting | None = None,
+    certify: bool = False,
     solver: str = "auto",
     tol: float = 1e-3,
     device: str = "cpu",
@@ -105,6 +114,11 @@ def reweight(
         Labels likewise. Each stratum keeps its base mass, under one shared budget. On a graph,
         the edges between strata are dropped. With ``groups``, weight moves between the groups
         within each stratum.
+    start
+        An earlier result on the same samples. It changes the time taken, and the answer only
+        within ``tol``.
+    certify
+        Also prove ``result.bounds``. For every ball and `CVaR`.
     solver
         ``"auto"`` is the fast path. ``"cvxpy"`` solves the rule's definition, on small problems.
     tol
@@ -132,7 +146,9 @@ def reweight(
     require_aligned(losses=losses, base_weights=base_weights, groups=groups, hold=hold)
     losses = as_vector(losses, "losses")
     samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold)
-    return samples.reweight(samples.problem(losses, tol, device), rule, solver)
+    if certify and type(rule).bounds is Rule.bounds:
+        raise ValueError(f"{type(rule).__name__} has no proof of its objective; drop certify=True")
+    return samples.reweight(samples.problem(losses, tol, device, start), rule, solver, certify)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +188,7 @@ class Samples:
                 "use a rule such as KL or ChiSquare"
             )
         graph = as_graph(graph, size) if rule.needs_graph else None
-        if base_weights is None or base.min() > 0:
+        if base_weights is None or base.min() > 0 or rule.reaches_absent:
             samples = cls(size, None, base, graph)
         else:
             present = base > 0
@@ -196,19 +212,40 @@ class Samples:
         strata = Partition.of(held[pooled.members], pooled.masses)
         return replace(self, base=pooled.masses, groups=pooled, strata=strata)
 
-    def problem(self, losses: Floats, tol: float = 1e-3, device: str = "cpu") -> Problem:
+    def problem(
+        self,
+        losses: Floats,
+        tol: float = 1e-3,
+        device: str = "cpu",
+        start: Reweighting | None = None,
+    ) -> Problem:
         require_number(tol, "tol", "(0, inf)")
         require_choice(device, "device", ("cpu", "cuda"))
         if device == "cuda":
             require_cuda()
         losses = losses if self.present is None else losses[self.present]
         strata = None if self.graph else self.strata
-        problem = Problem(losses, self.base, self.graph, min(float(tol), _LOOSEST), device, strata)
+        tol, earlier = min(float(tol), _LOOSEST), None if start is None else self._earlier(start)
+        problem = Problem(losses, self.base, self.graph, tol, device, strata, earlier)
         if problem.loss_range == math.inf:
             raise ValueError("losses span more than the largest float; divide them by a constant")
         return replace(problem, losses=self.groups.means(losses)) if self.groups else problem
 
-    def reweight(self, problem: Problem, rule: Rule, solver: str = "auto") -> Reweighting:
+    def _earlier(self, start: Any) -> Solution:
+        if not isinstance(start, Reweighting):
+            raise TypeError(f"start must be a result of reweight, not {type(start).__name__}")
+        if start.weights.size != self.size:
+            raise ValueError(
+                f"start has {start.weights.size} samples, but there are {self.size} losses; "
+                "pass a result on the same samples"
+            )
+        weights = start.weights if self.present is None else start.weights[self.present]
+        weights = self.groups.sums(weights) if self.groups else weights
+        return Solution(weights, start.divergence, start.penalty, start.error, resume=start._resume)
+
+    def reweight(
+        self, problem: Problem, rule: Rule, solver: str = "auto", certify: bool = False
+    ) -> Reweighting:
         if solver == "cvxpy":
             require_small(problem)
         if (ess := rule.target_ess) is not None:
@@ -217,7 +254,8 @@ class Samples:
             solution = rule.solve_conic(problem)
         elif ess is None:
             solution = rule.solution(problem)
-        return self.result(problem, rule, solution)
+        result = self.result(problem, rule, solution)
+        return replace(result, bounds=rule.bounds(problem, solution)) if certify else result
 
     def result(self, problem: Problem, rule: Rule, solution: Solution) -> Reweighting:
         weights = as_floats(solution.weights, "weights")
@@ -244,6 +282,8 @@ class Samples:
             rule=copy(rule),
             ess=1 / (1 + shift),
             error=float(solution.error),
+            threshold=solution.threshold,
+            _resume=solution.resume,
         )
 
     def expand(self, values: Floats) -> Floats:

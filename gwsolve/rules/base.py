@@ -88,6 +88,15 @@ class Rule(ABC):
         """The rule's definition, on a cvxpy expression for the weights. It ignores the losses."""
         raise ValueError(f"{type(self).__name__} has no cvxpy form; use solver='auto'")
 
+    def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
+        """Proven bounds on the true objective, for ``certify=True``. They hold for any solution."""
+        raise ValueError(f"{type(self).__name__} has no proof of its objective; drop certify=True")
+
+    @property
+    def reaches_absent(self) -> bool:
+        """Whether samples of zero base weight may receive mass. If so, `solve` is given them."""
+        return False
+
     @property
     def properties(self) -> Property:
         return Property.NONE
