@@ -3,7 +3,17 @@
 import argparse
 from importlib import import_module
 
-SECTIONS = ("core", "inputs", "rules", "geometry", "graphs", "training", "robust", "processes")
+SECTIONS = (
+    "core",
+    "inputs",
+    "rules",
+    "geometry",
+    "graphs",
+    "training",
+    "robust",
+    "stress",
+    "processes",
+)
 
 
 def main() -> None:

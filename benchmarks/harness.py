@@ -55,7 +55,7 @@ def number(value: float) -> str:
     return f"{float(rounded):,.{max(1 - int(rounded.partition('e')[2]), 0)}f}"
 
 
-def faster(case: str, size: int, ours: float, theirs: float, peer: str, *_: str) -> Row:
+def faster(case: str, size: int, ours: float, theirs: float, peer: str) -> Row:
     return Row(case, size, ours, f"{number(theirs / ours)}× as fast as {peer}")
 
 

@@ -18,23 +18,18 @@ def rows(large: int) -> Iterator[Row]:
                 robust.RobustWeightedRegressor(),
                 RANSACRegressor(random_state=0),
                 regression(1, size, 0.2, KINDS[2]),
-                "≥ 1",
             ),
             (
                 robust.RobustWeightedClassifier(),
                 LogisticRegression(),
                 classification(1, size, 0.2, False),
-                "≥ 0.33",
             ),
             (
                 robust.RobustWeightedKMeans(4),
                 KMeans(4, n_init=10),
                 clusters(1, size, 0.2, False, 10),
-                "≥ 0.33",
             ),
         ]
-        for ours, peer, data, goal in contests:
+        for ours, peer, data in contests:
             times = (best(partial(model.fit, data.X, data.y), 0.3) for model in (ours, peer))
-            yield faster(
-                type(ours).__name__, size, *times, type(peer).__name__, goal * (size == large // 10)
-            )
+            yield faster(type(ours).__name__, size, *times, type(peer).__name__)

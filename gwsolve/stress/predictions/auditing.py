@@ -23,7 +23,7 @@ from gwsolve.stress.predictions.outcomes import (
     as_numbers,
     holds_classes,
 )
-from gwsolve.stress.predictions.scores import METRICS, Metric, Scored
+from gwsolve.stress.predictions.scores import METRICS, Measure, Scored
 from gwsolve.stress.regions.columns import LabelColumn
 from gwsolve.stress.report.wording import percent
 from gwsolve.stress.result import StressTest
@@ -146,7 +146,7 @@ def _require_rows(y: Any, models: dict[str, Any]) -> None:
             )
 
 
-def _read(y: Any, models: dict[str, Any], metric: Any, positive: Any) -> tuple[Metric, list[Any]]:
+def _read(y: Any, models: dict[str, Any], metric: Any, positive: Any) -> tuple[Measure, list[Any]]:
     """The metric, and each model's outcomes; ``None`` for those that only a function can read."""
     if callable(metric):
         name = getattr(metric, "__name__", "<").replace("_", " ").strip()

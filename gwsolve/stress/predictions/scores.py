@@ -20,7 +20,7 @@ class Scored(NamedTuple):
     counted: str = "rows"
 
 
-class Metric(NamedTuple):
+class Measure(NamedTuple):
     """``takes`` is the kind of outcomes that it needs, or ``None`` for either."""
 
     name: str
@@ -128,14 +128,14 @@ def _probabilities(outcomes: Choices, use: str) -> Floats:
 
 
 METRICS = {
-    "error": Metric("error rate", _error, Choices, is_rate=True),
-    "fnr": Metric("false negative rate", _false_negatives, Choices, is_rate=True),
-    "fpr": Metric("false positive rate", _false_positives, Choices, is_rate=True),
-    "log_loss": Metric("log loss", _log_loss, Choices),
-    "brier": Metric("Brier score", _brier, Choices),
-    "auc": Metric("ranking error (1 − AUC)", _misranking, Choices, is_rate=True),
-    "absolute": Metric("absolute error", _absolute, Numbers),
-    "squared": Metric("squared error", _squared, Numbers),
-    "relative": Metric("relative error", _relative, Numbers, is_rate=True),
-    "bias": Metric("bias", _bias, None),
+    "error": Measure("error rate", _error, Choices, is_rate=True),
+    "fnr": Measure("false negative rate", _false_negatives, Choices, is_rate=True),
+    "fpr": Measure("false positive rate", _false_positives, Choices, is_rate=True),
+    "log_loss": Measure("log loss", _log_loss, Choices),
+    "brier": Measure("Brier score", _brier, Choices),
+    "auc": Measure("ranking error (1 − AUC)", _misranking, Choices, is_rate=True),
+    "absolute": Measure("absolute error", _absolute, Numbers),
+    "squared": Measure("squared error", _squared, Numbers),
+    "relative": Measure("relative error", _relative, Numbers, is_rate=True),
+    "bias": Measure("bias", _bias, None),
 }
