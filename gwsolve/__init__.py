@@ -9,6 +9,7 @@ from gwsolve.curves import RiskCurve, risk_curve
 from gwsolve.distance import dirichlet_energy, geodesic, geometric_distance
 from gwsolve.errors import ConvergenceError
 from gwsolve.expression import worst_case_expression
+from gwsolve.graph.costs.point_cloud import PointCloud
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.neighbours.knn import knn_graph
 from gwsolve.problem import Problem, Solution
@@ -49,6 +50,7 @@ __all__ = [
     "Graph",
     "Huber",
     "MedianOfMeans",
+    "PointCloud",
     "Problem",
     "Property",
     "Reweighting",

@@ -39,6 +39,7 @@ def risk_curve(
     rule: Rule,
     *,
     graph: Any = None,
+    cost: Any = None,
     base_weights: Any = None,
     groups: Any = None,
     hold: Any = None,
@@ -62,7 +63,7 @@ def risk_curve(
     require_number(min_ess, "min_ess", "(0, 1]")
     require_aligned(losses=losses, base_weights=base_weights, groups=groups, hold=hold)
     losses = as_vector(losses, "losses")
-    samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold)
+    samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold, cost)
     if "ess" not in rule.strengths:
         raise ValueError(f"{rule!r} has no strength to vary; use a ball or the flow")
     problem = samples.problem(losses, tol, device)

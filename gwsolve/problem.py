@@ -7,6 +7,7 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.arguments.partitions import Partition
+from gwsolve.graph.costs.cost import Cost
 from gwsolve.graph.graph import Graph
 from gwsolve.graph.layout import Layout
 from gwsolve.kernels.threads import over_chunks
@@ -23,7 +24,8 @@ class Problem:
     losses
         Finite float64 values. They may be the caller's own array: do not write to it.
     base
-        Weights that sum to 1. They are positive, unless `Rule.reaches_absent`.
+        Weights that sum to 1. They are positive, unless `Rule.reaches_absent` or there is a
+        ``cost``.
     graph
         A `Graph` of matching size where the rule needs one, otherwise ``None``.
     tol
@@ -32,10 +34,12 @@ class Problem:
         Where the graph solvers run.
     strata
         The parts that must keep their base mass. Only `Rule.solve_held` is given any: for a rule
-        on a graph, the edges between them are dropped instead.
+        on a graph or a cost, the moves between them are forbidden instead.
     start
         The answer to a like problem on the same samples, perhaps by another rule. A solver may
         begin from it, and must meet ``tol`` however far off it is.
+    cost
+        What each move costs, where the rule takes that in place of a graph.
     """
 
     losses: Floats
@@ -45,6 +49,7 @@ class Problem:
     device: str = "cpu"
     strata: Partition | None = None
     start: "Solution | None" = None
+    cost: Cost | None = None
 
     @property
     def layout(self) -> Layout:
@@ -88,6 +93,8 @@ class Solution:
         As in `Reweighting`.
     resume
         Whatever else the solver would like back in `Problem.start`.
+    plan
+        As in `Reweighting`, or a function that makes it when it is first read.
     """
 
     weights: Floats
@@ -97,3 +104,4 @@ class Solution:
     regulariser: float = 0.0
     threshold: float | None = None
     resume: Any = None
+    plan: Any = None

@@ -21,10 +21,13 @@ from gwsolve.arguments.groups import as_groups
 from gwsolve.arguments.partitions import Partition
 from gwsolve.errors import ConvergenceError
 from gwsolve.graph.convert import rows_of
+from gwsolve.graph.costs.cost import Cost
+from gwsolve.graph.costs.matrices import as_cost
 from gwsolve.graph.graph import Graph, as_graph
 from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Rule
+from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.conic import require_small
 from gwsolve.solvers.devices.choice import require_cuda
 
@@ -54,7 +57,8 @@ class Reweighting:
     rule
         The rule, with ``ess`` replaced by the strength that was found.
     ess
-        The effective sample size as a fraction: ``1 / Σ p²/q``.
+        The effective sample size as a fraction: ``1 / Σ p²/q``, which is ``1 / (1 + χ²)``. Mass p
+        on a sample of zero base weight adds ``m·p²`` to that χ², where m samples have weight.
     error
         The solver's estimate of the L1 error of the weights.
     threshold
@@ -74,6 +78,15 @@ class Reweighting:
     threshold: float | None = None
     bounds: tuple[float, float] | None = None
     _resume: Any = field(default=None, repr=False)
+    _plan: Any = field(default=None, repr=False)
+
+    @cached_property
+    def plan(self) -> Any:
+        """With ``cost=``, a SciPy CSR array of the mass that each row sends to each column.
+
+        Its rows sum to the base weights, and its columns to ``weights``. Otherwise ``None``.
+        """
+        return self._plan() if callable(self._plan) else self._plan
 
     @property
     def sample_weight(self) -> Floats:
@@ -86,6 +99,7 @@ def reweight(
     rule: Rule,
     *,
     graph: Any = None,
+    cost: Any = None,
     base_weights: Any = None,
     groups: Any = None,
     hold: Any = None,
@@ -105,14 +119,19 @@ def reweight(
         For example ``GeometricWasserstein(ess=0.5)``, ``KL(radius=0.1)`` or ``Huber()``.
     graph
         A `Graph`, or anything that it accepts. Rules that need none ignore it.
+    cost
+        For `Wasserstein` and `Sinkhorn`, in place of ``graph``: a `PointCloud`, or an n × n matrix
+        of what it costs to move a unit of mass from each row to each column. It may be asymmetric.
+        A 0 is free. A move is forbidden by ``inf``, or where a sparse matrix stores nothing.
     base_weights
-        Non-negative, at any scale; uniform by default. A zero leaves its sample out.
+        Non-negative, at any scale; uniform by default. A zero leaves its sample out, except that
+        `Wasserstein` with a ``cost`` may move mass to it.
     groups
         A label a sample, or several columns of them. Weight moves only between groups, and the
         rule acts on their mean losses. For rules that need no graph.
     hold
-        Labels likewise. Each stratum keeps its base mass, under one shared budget. On a graph,
-        the edges between strata are dropped. With ``groups``, weight moves between the groups
+        Labels likewise. Each stratum keeps its base mass, under one shared budget. With a graph or
+        a cost, no mass moves between strata. With ``groups``, weight moves between the groups
         within each stratum.
     start
         An earlier result on the same samples. It changes the time taken, and the answer only
@@ -145,7 +164,7 @@ def reweight(
     require_choice(solver, "solver", SOLVERS)
     require_aligned(losses=losses, base_weights=base_weights, groups=groups, hold=hold)
     losses = as_vector(losses, "losses")
-    samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold)
+    samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold, cost)
     if certify and type(rule).bounds is Rule.bounds:
         raise ValueError(f"{type(rule).__name__} has no proof of its objective; drop certify=True")
     return samples.reweight(samples.problem(losses, tol, device, start), rule, solver, certify)
@@ -156,7 +175,7 @@ class Samples:
     """The checked arguments that do not change with the losses, for reuse.
 
     ``base``, ``graph`` and ``strata`` are over the samples that are ``present`` or, where those
-    are pooled into ``groups``, over the groups.
+    are pooled into ``groups``, over the groups. With a ``cost``, every sample is present.
     """
 
     size: int
@@ -165,6 +184,7 @@ class Samples:
     graph: Graph | None
     groups: Partition | None = None
     strata: Partition | None = None
+    cost: Cost | None = None
 
     @classmethod
     def of(
@@ -175,21 +195,13 @@ class Samples:
         base_weights: Any,
         groups: Any = None,
         hold: Any = None,
+        cost: Any = None,
     ) -> "Samples":
         require_rule(rule)
         base = as_distribution(base_weights, "base_weights", size)
-        if rule.needs_graph and graph is None:
-            raise ValueError(
-                f"{type(rule).__name__} needs a graph; pass graph=knn_graph(X), or your own"
-            )
-        if rule.needs_graph and groups is not None:
-            raise ValueError(
-                f"{type(rule).__name__} moves weight along a graph, so it takes no groups; "
-                "use a rule such as KL or ChiSquare"
-            )
-        graph = as_graph(graph, size) if rule.needs_graph else None
-        if base_weights is None or base.min() > 0 or rule.reaches_absent:
-            samples = cls(size, None, base, graph)
+        graph, cost = _geometry(size, rule, graph, cost, groups)
+        if base_weights is None or base.min() > 0 or rule.reaches_absent or cost:
+            samples = cls(size, None, base, graph, cost=cost)
         else:
             present = base > 0
             samples = cls(size, present, base[present], graph and graph.subgraph(present))
@@ -206,7 +218,8 @@ class Samples:
         held = codes(hold, "hold")
         if groups is None:
             graph = self.graph and _within(self.graph, held)
-            return replace(self, graph=graph, strata=Partition.of(held, self.base))
+            cost = self.cost and self.cost.within(held)
+            return replace(self, graph=graph, cost=cost, strata=Partition.of(held, self.base))
         cells = as_groups(np.column_stack([codes(groups, "groups"), held]), "groups", held.size)
         pooled = Partition.of(cells.codes, self.base)
         strata = Partition.of(held[pooled.members], pooled.masses)
@@ -224,9 +237,9 @@ class Samples:
         if device == "cuda":
             require_cuda()
         losses = losses if self.present is None else losses[self.present]
-        strata = None if self.graph else self.strata
+        strata = None if self.graph or self.cost else self.strata
         tol, earlier = min(float(tol), _LOOSEST), None if start is None else self._earlier(start)
-        problem = Problem(losses, self.base, self.graph, tol, device, strata, earlier)
+        problem = Problem(losses, self.base, self.graph, tol, device, strata, earlier, self.cost)
         if problem.loss_range == math.inf:
             raise ValueError("losses span more than the largest float; divide them by a constant")
         return replace(problem, losses=self.groups.means(losses)) if self.groups else problem
@@ -284,6 +297,7 @@ class Samples:
             error=float(solution.error),
             threshold=solution.threshold,
             _resume=solution.resume,
+            _plan=solution.plan,
         )
 
     def expand(self, values: Floats) -> Floats:
@@ -295,6 +309,28 @@ class Samples:
         full = np.zeros(self.size)
         full[self.present] = values
         return full
+
+
+def _geometry(
+    size: int, rule: Rule, graph: Any, cost: Any, groups: Any
+) -> tuple[Graph | None, Cost | None]:
+    """Whichever of the two the rule moves mass by."""
+    name, takes_cost = type(rule).__name__, getattr(rule, "takes_cost", False)
+    if not rule.needs_graph:
+        return None, None
+    if groups is not None:
+        raise ValueError(
+            f"{name} moves weight along a graph or by a cost, so it takes no groups; "
+            "use a rule such as KL or ChiSquare"
+        )
+    if takes_cost and cost is not None:
+        if graph is not None:
+            raise ValueError(f"{name} takes a graph or a cost, but got both; leave one out")
+        return None, as_cost(cost, size)
+    if graph is None or isinstance(graph, Cost):
+        other = "cost=PointCloud(X) or a matrix of costs" if takes_cost else "your own"
+        raise ValueError(f"{name} needs a graph; pass graph=knn_graph(X), or {other}")
+    return as_graph(graph, size), None
 
 
 def _within(graph: Graph, strata: Indices) -> Graph:

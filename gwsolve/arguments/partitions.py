@@ -19,12 +19,14 @@ class Partition:
 
     @classmethod
     def of(cls, codes: Indices, base: Floats) -> "Partition":
-        """From positive ``base`` weights, and codes from 0 up, of which some may be unused."""
+        """From codes from 0 up, of which some may be unused. A part of no mass has even shares."""
         codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
         masses = np.asarray(np.bincount(codes, base), np.float64)
         members = np.empty(masses.size, np.intp)
         members[codes] = np.arange(codes.size)
-        return cls(codes, masses, base / masses[codes], members)
+        sizes = base if masses.all() else np.where(masses[codes] > 0, base, 1.0)
+        totals = masses if sizes is base else np.bincount(codes, sizes)
+        return cls(codes, masses, sizes / totals[codes], members)
 
     @property
     def count(self) -> int:
@@ -49,4 +51,5 @@ class Partition:
 
     def rescaled(self, weights: Floats) -> Floats:
         """``weights``, scaled so that each part has its base mass."""
-        return weights * (self.masses / self.sums(weights))[self.codes]
+        sums = np.where(self.masses > 0, self.sums(weights), 1.0)
+        return weights * (self.masses / sums)[self.codes]

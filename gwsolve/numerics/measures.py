@@ -21,8 +21,15 @@ def l1_distance(x: Floats, y: Floats) -> float:
 
 
 def chi_square(weights: Floats, base: Floats) -> float:
-    """Σ (p − q)²/q, which is 1/ess − 1."""
-    return sum_over_blocks(vectors.chi_square, base.size, weights, base)[0]
+    """Σ (p − q)²/q, which is 1/ess − 1. Where q is 0, the divisor is the mean positive q."""
+    total = sum_over_blocks(vectors.chi_square, base.size, weights, base)[0]
+    if total < np.inf or base.min() > 0:
+        return total
+    present = base > 0
+    arrived = weights[~present]
+    return chi_square(weights[present], base[present]) + int(present.sum()) * inner(
+        arrived, arrived
+    )
 
 
 def log_ratio(weights: Floats, base: Floats) -> Floats:

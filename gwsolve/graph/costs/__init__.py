@@ -1,0 +1,1 @@
+"""What it costs to move a unit of mass from one sample to another."""
