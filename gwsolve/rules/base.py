@@ -15,10 +15,13 @@ from gwsolve.numerics.measures import chi_square
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
 from gwsolve.solvers.conic import ConicForm, Definition, solve_definition
+from gwsolve.solvers.duals import DualForm
 
 DEFAULT_ESS = 0.5
 #: The search for an ``ess`` finds the strength to this relative precision, and looks this far.
 _STRENGTH_PRECISION, _STRONGEST = 1e-10, 1e100
+#: These strengths enter a dual linearly, so a cvxpy model can change them without compiling again.
+_SYMBOLIC = ("radius", "penalty")
 
 
 class Property(Flag):
@@ -51,6 +54,9 @@ class Rule(ABC):
     needs_graph: ClassVar[bool] = False
     #: Whether `conic` cuts time into slices, which are then refined to meet ``tol``.
     is_sliced: ClassVar[bool] = False
+    #: Whether radius 0 admits only the base weights. If not, `dual` is given an infinite
+    #: multiplier there.
+    rests_at_zero: ClassVar[bool] = True
     #: Whether a linear model minimises the objective by quasi-Newton steps, which needs it to be
     #: convex, with the weights as its gradient. Otherwise models are refitted on averaged weights.
     trains_by_descent: ClassVar[bool] = False
@@ -69,7 +75,10 @@ class Rule(ABC):
                 setattr(cls, name, property(infer))
 
     def __post_init__(self) -> None:
-        self.validate()
+        if symbols := self.symbols():
+            type(self)(**self.get_params() | dict.fromkeys(symbols, 1.0))
+        else:
+            self.validate()
 
     @abstractmethod
     def solve(self, problem: Problem) -> Solution:
@@ -87,6 +96,15 @@ class Rule(ABC):
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         """The rule's definition, on a cvxpy expression for the weights. It ignores the losses."""
         raise ValueError(f"{type(self).__name__} has no cvxpy form; use solver='auto'")
+
+    def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm | None:
+        """The largest ``⟨losses, p⟩ − multiplier·divergence(p)``, as a cvxpy minimisation.
+
+        ``losses`` is a convex vector. ``multiplier`` is a float, or a non-negative affine
+        expression; a rule with no radius ignores it. Without this method `worst_case_expression`
+        derives a dual from `conic`, which is slower to solve.
+        """
+        return None
 
     def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
         """Proven bounds on the true objective, for ``certify=True``. They hold for any solution."""
@@ -162,10 +180,20 @@ class Rule(ABC):
                 f"{type(self).__name__} takes one strength, but got {' and '.join(given)}; "
                 "leave out all but one"
             )
+        for name in self.symbols():
+            raise TypeError(
+                f"{name} is a cvxpy expression, which only worst_case_expression takes; "
+                f"pass its value, as in rule.with_params({name}=rule.{name}.value)"
+            )
         for name, interval in self.ranges.items():
             value = getattr(self, name)
             if value is not None or getattr(type(self), name, None) is not None:
                 require_number(value, name, interval)
+
+    def symbols(self) -> dict[str, Any]:
+        """The radius or the penalty, by name, where it is a cvxpy ``Parameter``."""
+        given = {name: getattr(self, name) for name in self.strengths if name in _SYMBOLIC}
+        return {name: value for name, value in given.items() if hasattr(value, "is_dpp")}
 
     def _given_strengths(self) -> list[str]:
         return [name for name in self.strengths if getattr(self, name) is not None]

@@ -5,6 +5,7 @@ import numpy as np
 from gwsolve.problem import Problem
 from gwsolve.rules.power_divergence import PowerDivergence
 from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.duals import DualForm, power_dual
 
 
 class ChiSquare(PowerDivergence):
@@ -35,6 +36,9 @@ class ChiSquare(PowerDivergence):
     @property
     def exponent(self) -> float:
         return 2.0
+
+    def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
+        return power_dual(losses, multiplier * self.factor, self.exponent, problem)
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         import cvxpy as cp

@@ -8,6 +8,7 @@ from gwsolve.numerics.measures import l1_distance
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.power_divergence import PowerDivergence
 from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.duals import DualForm, power_dual
 
 #: The conic form divides by power − 1, which magnifies a solver's tolerance of about 1e-8.
 _LEAST_CONIC_POWER = 1.0001
@@ -48,6 +49,9 @@ class CressieRead(PowerDivergence):
     @property
     def exponent(self) -> float:
         return float(self.power)
+
+    def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
+        return power_dual(losses, multiplier, self.exponent, problem)
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         import cvxpy as cp

@@ -7,6 +7,7 @@ from gwsolve.numerics.selection import Cut, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.duals import DualForm, tail_dual
 from gwsolve.solvers.held.tails import HeldTails
 
 
@@ -82,6 +83,9 @@ class CVaR(Rule):
         return Solution(
             cut.split(problem.losses, problem.base, 1 / total, taken / cut.tied / total, 0.0)
         )
+
+    def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
+        return tail_dual(losses, self.share, problem)
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         size, base = problem.base.size, problem.base

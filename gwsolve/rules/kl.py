@@ -4,6 +4,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.problem import Problem
 from gwsolve.rules.power_divergence import PowerDivergence
 from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.duals import DualForm, power_dual
 
 
 class KL(PowerDivergence):
@@ -31,6 +32,9 @@ class KL(PowerDivergence):
     @property
     def exponent(self) -> float:
         return 1.0
+
+    def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
+        return power_dual(losses, multiplier, self.exponent, problem)
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         return ConicForm([], relative_entropy_expression(weights, problem.base))

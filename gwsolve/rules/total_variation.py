@@ -9,6 +9,7 @@ from gwsolve.numerics.selection import Cut, cut_at, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.duals import DualForm, total_variation_dual
 
 
 class TotalVariation(Ball):
@@ -59,6 +60,9 @@ class TotalVariation(Ball):
         taken = _positive_root(1 / cut.tied + 1 / donors.top, 2 * cut.above / donors.top, rest)
         solution = donors.give(cut, cut.above + taken)
         return self.with_params(radius=solution.divergence), solution
+
+    def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
+        return total_variation_dual(losses, multiplier, problem)
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         import cvxpy as cp
