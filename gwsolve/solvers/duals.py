@@ -3,12 +3,17 @@
 Each is the largest ``⟨losses, p⟩ − multiplier·divergence(p)``, convex in both of those.
 """
 
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gwsolve.arguments.arrays import Floats
 from gwsolve.problem import Problem
 from gwsolve.solvers.conic import membership
+
+#: cvxpy writes a power exactly in second-order cones if it is a fraction of up to this denominator.
+_LARGEST_DENOMINATOR, _ROUNDING = 1024, 1e-15
 
 
 class DualForm(NamedTuple):
@@ -47,12 +52,10 @@ def total_variation_dual(losses: Any, multiplier: Any, problem: Problem) -> Dual
     import cvxpy as cp
 
     top, _ = levels(problem)
-    if not losses.is_affine():
-        raised = cp.Variable(losses.size)
-        return DualForm(
-            problem.base @ raised, [losses <= raised, top - multiplier <= raised, raised <= top]
-        )
-    return DualForm(problem.base @ cp.maximum(losses, top - multiplier), [losses <= top])
+    raised = cp.Variable(losses.size)
+    return DualForm(
+        problem.base @ raised, [losses <= raised, top - multiplier <= raised, raised <= top]
+    )
 
 
 def power_dual(losses: Any, multiplier: Any, power: float, problem: Problem) -> DualForm:
@@ -68,27 +71,46 @@ def power_dual(losses: Any, multiplier: Any, power: float, problem: Problem) -> 
     scale = multiplier * np.ones(base.size)
     if power == 0:
         return DualForm(mean - multiplier + base @ cp.rel_entr(scale, level - losses), [])
-    term = cp.Variable(base.size)
     if power == 1:
-        excess, constraints = _at_least(losses - level)
-        cone = cp.ExpCone(excess, scale, term)
-        return DualForm(mean - multiplier + base @ term, [*constraints, cone])
-    # Here the level is η − λ/(k − 1), where the ramp is zero.
+        (excess, constraints), terms = _at_least(losses - level), cp.Variable(base.size)
+        cone = cp.ExpCone(excess, scale, terms)
+        return DualForm(mean - multiplier + base @ terms, [*constraints, cone])
+    # Here the level is η − λ/(k − 1), where the ramp (k − 1)·(ℓ − level) is zero.
     offset = mean + multiplier / (power * (power - 1))
+    ramps = _ramp_above_one if power > 1 else _ramp_below_one
+    total, constraints = ramps((power - 1) * (losses - level), multiplier, power, base)
+    return DualForm(offset + total / power, constraints)
+
+
+def _ramp_above_one(ramp: Any, multiplier: Any, power: float, base: Floats) -> DualForm:
+    """λ·Σ q·(ramp₊/λ)^(k/(k − 1)), from above."""
+    import cvxpy as cp
+
+    share = Fraction(1 - 1 / power).limit_denominator(_LARGEST_DENOMINATOR)
+    if abs(float(share) - (1 - 1 / power)) > _ROUNDING:
+        terms, raised = cp.Variable(base.size), cp.Variable(base.size)
+        cone = _mean(terms, multiplier * np.ones(base.size), 1 - 1 / power, raised)
+        return DualForm(base @ terms, [ramp <= raised, cone])
+    # Second-order cones are exact for a simple fraction, and solvers fail on them less often.
+    weighted = cp.multiply(base ** float(share), cp.pos(ramp))
     if power == 2:
-        ramp = cp.multiply(np.sqrt(base), cp.pos(losses - level))
-        return DualForm(offset + cp.quad_over_lin(ramp, multiplier) / 2, [])
-    if power > 1:
-        ramp = cp.Variable(base.size)
-        constraints = [(power - 1) * (losses - level) <= ramp, _mean(term, scale, 1 - 1 / power, ramp)]
+        return DualForm(cp.quad_over_lin(weighted, multiplier), [])
+    total = cp.Variable()
+    mean = cp.geo_mean(cp.hstack([total, multiplier]), [share, 1 - share])
+    return DualForm(total, [cp.pnorm(weighted, 1 / share) <= mean])
+
+
+def _ramp_below_one(ramp: Any, multiplier: Any, power: float, base: Floats) -> DualForm:
+    """Likewise for a positive ramp: from above at a positive power, otherwise from below."""
+    import cvxpy as cp
+
+    (negated, constraints), terms = _at_least(-ramp), cp.Variable(base.size)
+    scale = multiplier * np.ones(base.size)
+    if power > 0:
+        cone = _mean(-negated, terms, power, scale)
     else:
-        excess, constraints = _at_least(losses - level)
-        ramp = (power - 1) * excess
-        if power > 0:
-            constraints.append(_mean(ramp, term, power, scale))
-        else:
-            constraints.append(_mean(ramp, scale, power / (power - 1), term))
-    return DualForm(offset + base @ term / power, constraints)
+        cone = _mean(-negated, scale, power / (power - 1), terms)
+    return DualForm(base @ terms, [*constraints, cone])
 
 
 def _at_least(values: Any) -> tuple[Any, list[Any]]:
