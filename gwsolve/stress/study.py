@@ -62,6 +62,11 @@ class Study:
         is_sparse = sparse.issparse(self.table)
         return dense_columns(self.table, kept) if is_sparse else self.table.iloc[:, kept]
 
+    @property
+    def width(self) -> int:
+        """How many columns `frame` was chosen from."""
+        return 0 if self.coded is None else self.coded.columns.size
+
     @cached_property
     def columns(self) -> list[Column]:
         return [binned(column) for _, column in self.frame.items()]
@@ -106,9 +111,8 @@ class Study:
     def regions(self, sign: int, is_signed: bool, count: int) -> list[Found]:
         """Up to ``count`` confirmed regions where ``sign`` times the loss is high."""
         evidence = Evidence.of(sign * self.losses, self.base, is_signed)
-        found = list(
-            islice(table_regions(evidence, self.columns, self.is_held_out, self.rng), count)
-        )
+        boxes = table_regions(evidence, self.columns, self.width, self.is_held_out, self.rng)
+        found = list(islice(boxes, count))
         if count and self.space and self.scan:
             parts = graph_regions(evidence, self.scan, self.folds, self.space, count, self.rng)
             found += map(self._worded, parts)

@@ -51,7 +51,7 @@ def moving_ball(points: np.ndarray, losses: np.ndarray, size: int, rng) -> np.nd
 
 
 def planted(points: np.ndarray, topics: np.ndarray, runs: int) -> Iterator[list[float]]:
-    """Each run's overlaps, and whether noise on the same rows gave a region."""
+    """Each run's overlaps; whether its losses, shuffled, gave a region; and that one's overlap."""
     for seed in range(runs):
         rng = np.random.default_rng(1000 + seed)
         if seed % RUNS_A_SAMPLE == 0:
@@ -62,10 +62,12 @@ def planted(points: np.ndarray, topics: np.ndarray, runs: int) -> Iterator[list[
         losses = 1.0 * (rng.random(rows.size) < np.where(mask, RAISED, USUAL))
         regions = gw.stress_test(losses, embeddings=sample).regions
         peers = best_cluster(labellings, losses), moving_ball(sample, losses, mask.sum(), rng)
+        noise = gw.stress_test(rng.permutation(losses), embeddings=sample).regions
         yield [
             overlap(regions[0].mask, mask) if regions else 0.0,
             *(overlap(found, mask) for found in peers),
-            bool(gw.stress_test(rng.permutation(losses), embeddings=sample).regions),
+            bool(noise),
+            overlap(noise[0].mask, mask) if noise else 0.0,
         ]
 
 
@@ -102,12 +104,12 @@ def check(report: Report) -> None:
     rows = []
     for name, (points, topics, runs) in sets.items():
         runs //= 5 if report.small else 1
-        ours, clusters, ball, alarms = np.mean([*planted(points, topics, runs)], axis=0)
+        ours, clusters, ball, alarms, blind = np.mean([*planted(points, topics, runs)], axis=0)
         rows.append((name, runs, ours, clusters, ball, round(alarms * runs)))
         report.claim(f"{name}: the mean overlap is at least {GOAL}", ours >= GOAL)
         report.claim("it is ahead of k-means and the ball", ours > max(clusters, ball))
         report.claim("noise gives a region in at most 5% of runs", alarms <= 0.05)
-        report.control(f"k-means reaches {GOAL}", clusters >= GOAL)
+        report.control(f"with the losses shuffled, the overlap reaches {GOAL}", blind >= GOAL)
     report.table(["planted", "runs", "ours", "k-means", "ball", "regions on noise"], rows)
     real_errors(report, "CLINC150's domain", sentences, clinc["domain"], clinc["text"].to_numpy())
     real_errors(report, "MNIST", images, mnist["digits"])

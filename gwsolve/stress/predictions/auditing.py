@@ -29,9 +29,6 @@ from gwsolve.stress.report.wording import percent
 from gwsolve.stress.result import StressTest
 from gwsolve.stress.rows import Rows
 
-#: A class's share that moves by less than this is not worth a note.
-_NOTICEABLE = 0.02
-
 
 def audit(
     y: Any,
@@ -203,8 +200,8 @@ def _class_balance(result: StressTest, outcomes: Outcomes | None) -> list[str]:
     if not isinstance(outcomes, Choices):
         return []
     column = LabelColumn("the target", outcomes.actual[result.rows], outcomes.classes.labels)
-    change = column_change(column, result.base, result.weights)
-    if change.after - change.before < _NOTICEABLE:
+    change = column_change(column, result.base, result.weights, width=1)
+    if change is None:
         return []
     return [
         f"The change also moves the share of rows where {change.label} from "

@@ -40,11 +40,15 @@ def members(box: Box, codes: list[np.ndarray]) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class BoxSearch:
-    """``codes`` are each column's bins, on the rows of ``evidence``."""
+    """``codes`` are each column's bins, on the rows of ``evidence``.
+
+    The columns may be the likeliest of more: chance has had ``width`` of them to pick from.
+    """
 
     columns: list[Column]
     codes: list[np.ndarray]
     evidence: Evidence
+    width: int
 
     def best(self, rng: np.random.Generator) -> Box:
         proposals = sorted(self._proposals(rng), key=self._score, reverse=True)
@@ -63,7 +67,7 @@ class BoxSearch:
 
         ``size`` is the number of cuts, or of levels that are allowed.
         """
-        chance = _CHANCE_COLUMN + np.log(len(self.columns))
+        chance = _CHANCE_COLUMN + np.log(self.width)
         if not isinstance(found := self.columns[column], LabelColumn):
             return np.maximum(size, 1), chance + _CHANCE_CUT * np.maximum(size, 1)
         levels = len(found.levels)

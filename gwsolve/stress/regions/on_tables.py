@@ -19,12 +19,16 @@ def held_out_rows(size: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def table_regions(
-    evidence: Evidence, columns: list[Column], is_held_out: np.ndarray, rng: np.random.Generator
+    evidence: Evidence,
+    columns: list[Column],
+    width: int,
+    is_held_out: np.ndarray,
+    rng: np.random.Generator,
 ) -> Iterator[Found]:
     """Each is sought among the rows that the earlier ones leave. Stops at the first that fails."""
     codes, remaining = [column.codes for column in columns], np.ones(is_held_out.size, bool)
     while columns and (known := evidence.subset(rows := remaining & ~is_held_out)).can_search:
-        box = BoxSearch(columns, [each[rows] for each in codes], known).best(rng)
+        box = BoxSearch(columns, [each[rows] for each in codes], known, width).best(rng)
         mask, judges = members(box, codes), remaining & is_held_out
         # One that is mostly an earlier region again says nothing new.
         if not evidence.subset(judges).confirms(mask[judges]) or remaining[mask].mean() < 0.5:

@@ -85,3 +85,12 @@ def test_every_level_of_a_category_is_searched(bad):
     assert overlap(top.mask, store < bad) > 0.9
     assert top.select({"store": ["s0", "new", None]}).tolist() == [True, False, False]
     assert len(top.label) < 70
+
+
+@pytest.mark.parametrize("width", [2, 400])
+def test_unrelated_columns_are_named_neither_in_a_region_nor_as_a_change(width):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(1000, width))).add_prefix("x")
+    result = gw.stress_test(rng.random(1000) * (1 + 4 * (frame["x0"] > 1)), frame)
+    assert [change.column for change in result.changes] == ["x0"]
+    assert "and" not in result.regions[0].description
