@@ -62,6 +62,21 @@ class SpuriousClasses(NamedTuple):
         return low @ mixing.T, np.where(rng.random(size) < flips, -y, y)
 
 
+#: Targets that a line fits badly, though no feature misleads.
+CURVES = {
+    "square": lambda a, b, c: a + b**2,
+    "cube": lambda a, b, c: a**3 + 5 * b,
+    "wave": lambda a, b, c: 2 * np.sin(1.5 * a) + b,
+    "saturation": lambda a, b, c: 3 * np.tanh(a + b + c),
+    "product": lambda a, b, c: a * b + a + c,
+}
+
+
+def curved(rng: np.random.Generator, name: str, size: int) -> tuple[np.ndarray, np.ndarray]:
+    X = rng.normal(size=(size, 5))
+    return X, CURVES[name](*X.T[:3]) + rng.normal(0, 0.5, size)
+
+
 def joint_graph(X: np.ndarray, y: np.ndarray) -> gw.Graph:
     """On the features and the target together, as a regression's two-stage recipe builds it."""
     return gw.knn_graph(np.column_stack([X / X.std(axis=0) / np.sqrt(X.shape[1]), 3 * y / y.std()]))

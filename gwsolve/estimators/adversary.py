@@ -1,5 +1,6 @@
 """A rule, applied to smoothed losses again and again during training."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,24 +16,39 @@ _NOISE_PER_ERROR = 0.01
 
 
 class Attack(NamedTuple):
-    """``objective`` is ``⟨weights, losses⟩ − charge``."""
+    """``objective`` is ``⟨weights, losses⟩ − charge``. ``mean`` is under the base weights."""
 
     weights: Floats
     objective: float
     charge: float
+    mean: float
+
+    @property
+    def risk(self) -> float:
+        return self.objective + self.charge
 
 
 class Adversary:
     """An ``ess`` becomes a strength on the first losses and is held, so the objective stays put."""
 
-    def __init__(self, task: Task, rule: Rule, smoothing: int, tol: float) -> None:
+    def __init__(
+        self,
+        task: Task,
+        rule: Rule,
+        smoothing: int,
+        tol: float,
+        say: Callable[[str], None] | None = None,
+    ) -> None:
+        self.base, self.say = task.base, say
         # A generator, so that each call draws afresh and the fit still repeats.
         self.rule, self.tol = rule.seeded(np.random.default_rng(task.seed)), tol
         #: The relative noise that the solver's own error leaves in the objective.
         self.noise = 0.0
-        self.samples = Samples(
-            task.y.size, None, task.base, task.graph if rule.needs_graph else None
-        )
+        graph = task.graph if rule.needs_graph else None
+        if task.groups is None:
+            self.samples = Samples(task.y.size, None, task.base, graph)
+        else:
+            self.samples = Samples.of(task.y.size, rule, graph, task.base, task.groups)
         self.smoother = Smoother(task.graph, task.base, smoothing) if smoothing else None
 
     def attack(self, losses: Floats) -> Attack:
@@ -41,4 +57,7 @@ class Adversary:
         result = self.samples.reweight(self.samples.problem(seen, self.tol), self.rule)
         self.rule, self.noise = result.rule, max(self.noise, _NOISE_PER_ERROR * result.error)
         weights = self.smoother.pull_back(result.weights) if self.smoother else result.weights
-        return Attack(weights, result.objective, result.risk - result.objective)
+        if self.say:
+            self.say(f"worst-case loss {result.objective:.6g}")
+        charge = result.risk - result.objective
+        return Attack(weights, result.objective, charge, mean=float(self.base @ losses))

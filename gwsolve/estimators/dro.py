@@ -8,30 +8,37 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing, check_random_state, get_tags
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import (
-    check_consistent_length,
-    check_is_fitted,
-    validate_data,
-)
+from sklearn.utils.validation import check_is_fitted
 
+from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import as_distribution, require_choice, require_count, require_number
 from gwsolve.arguments.labels import classes_and_codes
-from gwsolve.estimators.adversary import Adversary
+from gwsolve.estimators.fit_arguments import (
+    checked_data,
+    checked_features,
+    checked_graph,
+    checked_groups,
+    checked_validation,
+)
+from gwsolve.estimators.frames import FrameEncoder, encoded, needs_encoding
 from gwsolve.estimators.linear_learner import LinearLearner
-from gwsolve.estimators.minimax import Trained, minimax_by_descent, minimax_by_refitting
+from gwsolve.estimators.recipes import SCHEMES, recipe_for
+from gwsolve.estimators.recipes.settings import Settings
 from gwsolve.estimators.task import Learner, Task
-from gwsolve.estimators.two_stage import two_stage, two_stage_recipe
-from gwsolve.estimators.wrapped import WrappedLearner
-from gwsolve.graph.graph import as_graph
+from gwsolve.estimators.training_report import Trained
+from gwsolve.estimators.wrapped import WrappedLearner, final_model, rows_of_params
 from gwsolve.reweighting import require_rule
 from gwsolve.rules.base import Rule
-from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
 
-#: Rounds of averaging: enough that a single noisy row cannot draw the weight.
-_RECIPE_SMOOTHING = {"minimax": 2, "two-stage": 1}
-#: The L1 error of each worst case. An explicit rule's is tighter, to hold its objective to 1e-3.
-_RECIPE_TOL, _RULE_TOL = 1e-3, 2e-4
+#: What an estimator that gwsolve 0.1.0 stored lacks: parameters, and attributes if it is fitted.
+_NEW_PARAMETERS = {"max_cost": None, "verbose": False}
+_NEW_ATTRIBUTES = {"encoder_": None, "report_": None}
+
+
+def _seed(random_state: Any) -> int:
+    return 0 if random_state is None else check_random_state(random_state).randint(2**31 - 1)
 
 
 def _delegates(method: str) -> Any:
@@ -47,14 +54,17 @@ class _DROEstimator(BaseEstimator):
     Parameters
     ----------
     estimator
-        Anything whose ``fit`` takes ``sample_weight``, or a pipeline that ends in one.
-        ``None`` is least squares or logistic regression.
+        Anything whose ``fit`` takes ``sample_weight``, or a pipeline or search that ends in one.
+        ``None`` is least squares or logistic regression, and takes a frame's categories and gaps.
     rule
-        Solved as written. ``None`` is the tuned recipe of the training scheme, which backs off
-        rather than do harm.
+        Solved as written. With ``None``, held-out rows choose the weights, in at most 25 fits.
     training
         ``"minimax"`` minimises the worst case. ``"two-stage"`` fits, reweights once and refits,
         which can remove a spurious correlation.
+    max_cost
+        The most to pay on the held-out mean: in accuracy, or as a share of the RMSE. ``None`` is
+        0.01 or 0.02. It is no limit with ``groups``, ``validation`` or a ``rule``, or where
+        two-stage training finds a spurious correlation.
     n_neighbors
         For the graph on the standardised features, unless ``fit`` is given one.
     smoothing
@@ -63,26 +73,34 @@ class _DROEstimator(BaseEstimator):
         The built-in models' penalty on standardised features: ``Ridge``'s alpha, or ``1/C``.
         ``"auto"`` is 1 for the classifier's recipes, and otherwise 0.
     max_iter
-        ``None`` allows 1,000 steps for the built-in models and 60 refits for others, or 4 where
-        the losses must be cross-validated.
+        ``None`` allows 7 rounds of three fits. With a rule, it allows 1,000 steps for the built-in
+        models and 60 refits for others, or 4 where the losses must be cross-validated.
     tol
-        Minimax stops when a step promises less than this share of the objective. It gives a
-        ``ConvergenceWarning`` if ``max_iter`` or a failed line search stops it first.
+        Under a rule, minimax stops when a step promises less than this share of the objective.
+        It warns if ``max_iter`` or a failed line search stops it first.
     random_state
         Seeds the folds, the neighbour search, and any rule or estimator that has no seed.
+    verbose
+        Print each round, and the report, to standard error.
 
     Attributes
     ----------
     estimator_
-        The fitted model. Its ``coef_`` and ``intercept_``, if any, are this estimator's too.
+        The fitted model. Its ``coef_``, ``intercept_`` and ``feature_importances_``, or those of
+        its last step, are this estimator's too.
+    report_
+        The mean and the worst case, before and after, and whether the ordinary fit was kept.
+    encoder_
+        What turns a data frame into a built-in model's features, or ``None``. Its
+        ``get_feature_names_out()`` names the coefficients.
     weights_
         The training weights, summing to 1.
     graph_
         The graph on the rows with a positive weight, or ``None`` where none was needed.
     n_iter_
-        Steps or refits.
+        Rounds, steps or refits.
     gap_
-        For minimax: how far the worst-case objective may be above its minimum.
+        For minimax under a rule: how far the worst-case objective may be above its minimum.
     """
 
     def __init__(
@@ -91,22 +109,30 @@ class _DROEstimator(BaseEstimator):
         rule: Rule | None = None,
         *,
         training: str = "minimax",
+        max_cost: float | None = None,
         n_neighbors: int = 10,
         smoothing: int | str = "auto",
         ridge: float | str = "auto",
         max_iter: int | None = None,
         tol: float = 1e-8,
         random_state: Any = None,
+        verbose: bool = False,
     ) -> None:
         self.estimator = estimator
         self.rule = rule
         self.training = training
+        self.max_cost = max_cost
         self.n_neighbors = n_neighbors
         self.smoothing = smoothing
         self.ridge = ridge
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.verbose = verbose
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        lacking = _NEW_PARAMETERS | (_NEW_ATTRIBUTES if "estimator_" in state else {})
+        super().__setstate__(lacking | state)
 
     def set_params(self, **params: Any) -> Self:
         nested = [name for name in params if name.startswith("rule__")]
@@ -118,33 +144,89 @@ class _DROEstimator(BaseEstimator):
         super().set_params(**params)
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, graph: Any = None) -> Self:
-        """Train. ``graph`` joins the rows of ``X``. A row with zero weight changes nothing."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        graph: Any = None,
+        *,
+        groups: Any = None,
+        validation: Any = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Train.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for any estimator. A row with zero weight changes nothing.
+        graph
+            Joins the rows of ``X``. Under cross-validation it must be a `Graph`.
+        groups
+            A label a row, several columns of them, or names of columns of ``X``. The aim is then
+            the worst group's error, and a ``rule`` acts on the groups. ``predict`` needs none.
+        validation
+            A pair ``(X, y)`` of rows like those to be predicted. Their error chooses the strength.
+        **fit_params
+            Passed to every fit of ``estimator``, such as ``eval_set``.
+        """
         self._check_parameters()
-        X, y = self._checked(X, y)
+        if groups is not None and self.rule is not None and self.rule.needs_graph:
+            raise ValueError(
+                f"{self.rule!r} moves weight along a graph, so it takes no groups; "
+                "leave rule out, or use one such as KL or ChiSquare"
+            )
+        require_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups)
+        X, y = checked_data(self, X, y)
         weights = as_distribution(sample_weight, "sample_weight", y.size)
-        kept = np.flatnonzero(weights)
-        graph = None if graph is None else as_graph(graph, y.size)
-        if kept.size < y.size:
-            X, y, graph = _safe_indexing(X, kept), y[kept], graph and graph.subgraph(kept)
-        target, classes = self._encode(y)
-        seed = (
-            0
-            if self.random_state is None
-            else check_random_state(self.random_state).randint(2**31 - 1)
-        )
         total = float(y.size if sample_weight is None else np.asarray(sample_weight, float).sum())
-        task = Task(X, target, weights[kept], total, classes, self.n_neighbors, seed, graph)
-        learner = self._learner(task)
-        fit = self._train(learner)
-        if fit.failure:
-            gap = "" if np.isnan(fit.gap) else f" with a gap of {fit.gap:.2g}"
-            message = f"minimax stopped{gap} because {fit.failure}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self.estimator_, self.n_iter_ = learner.export(fit.model), fit.n_iter
-        self.weights_ = np.bincount(kept, fit.weights, weights.size)
-        self.graph_, self.gap_ = vars(task).get("graph", graph), float(fit.gap)
+        graph, groups = checked_graph(graph, y.size), checked_groups(groups, X, y.size)
+        kept, codes = np.flatnonzero(weights), None if groups is None else groups.codes
+        if kept.size < y.size:
+            fit_params = rows_of_params(fit_params, kept, y.size)
+            X, y, graph = _safe_indexing(X, kept), y[kept], graph and graph.subgraph(kept)
+            codes = None if codes is None else codes[kept]
+        target, classes = self._encode(y)
+        is_encoded = self.estimator is None and needs_encoding(X)
+        self.encoder_ = FrameEncoder.of(X) if is_encoded else None
+        if validation is not None:
+            features, answers = checked_validation(self, validation, classes)
+            validation = self._encoded(features), answers
+        task = Task(
+            X=self._encoded(X),
+            y=target,
+            base=weights[kept],
+            total=total,
+            classes=classes,
+            n_neighbors=self.n_neighbors,
+            seed=_seed(self.random_state),
+            given_graph=graph,
+            groups=codes,
+            validation=validation,
+        )
+        trained = self._train(self._learner(task, fit_params))
+        self.weights_ = np.bincount(kept, trained.weights, weights.size)
+        self.graph_ = vars(task).get("graph", graph)
         return self
+
+    def _train(self, learner: Learner) -> Trained:
+        smoothing = None if self.smoothing == "auto" else int(self.smoothing)
+        settings = Settings(
+            self.rule, smoothing, self.max_cost, self.max_iter, self.tol, bool(self.verbose)
+        )
+        recipe = recipe_for(self.training, self.rule is not None, learner.task.groups is not None)
+        trained = recipe.train(learner, settings)
+        if trained.failure:
+            gap = "" if np.isnan(trained.gap) else f" with a gap of {trained.gap:.2g}"
+            message = f"minimax stopped{gap} because {trained.failure}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if trained.warning:
+            warnings.warn(trained.warning, stacklevel=3)
+        self.estimator_, self.report_ = learner.export(trained.model), trained.report
+        self.n_iter_, self.gap_ = trained.n_iter, float(trained.gap)
+        settings.say(str(self.report_))
+        return trained
 
     def _check_parameters(self) -> None:
         inner = self.estimator
@@ -153,7 +235,9 @@ class _DROEstimator(BaseEstimator):
             raise TypeError(f"estimator is {inner!r}, but must have fit and predict{remedy}")
         if self.rule is not None:
             require_rule(self.rule)
-        require_choice(self.training, "training", tuple(_RECIPE_SMOOTHING))
+        require_choice(self.training, "training", SCHEMES)
+        if self.max_cost is not None:
+            require_number(self.max_cost, "max_cost", "[0, inf]")
         require_count(self.n_neighbors, "n_neighbors", 1)
         if self.smoothing != "auto":
             require_count(self.smoothing, "smoothing", 0)
@@ -168,49 +252,27 @@ class _DROEstimator(BaseEstimator):
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         return y.astype(np.float64), None
 
-    def _checked(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        is_numeric = isinstance(self, RegressorMixin)
-        if self.estimator is None or not hasattr(X, "columns"):
-            return validate_data(self, X, y, y_numeric=is_numeric, **self._array_options())
-        # The estimator may want the frame's own column types.
-        y = validate_data(self, y=y, y_numeric=is_numeric)
-        check_consistent_length(validate_data(self, X, skip_check_array=True), y)
-        return X, y
+    def _learner(self, task: Task, fit_params: dict[str, Any]) -> Learner:
+        if self.estimator is not None:
+            if self.ridge != "auto":
+                raise ValueError(
+                    "ridge is for the built-in models; regularise the estimator itself"
+                )
+            return WrappedLearner(task, self.estimator, fit_params)
+        if fit_params:
+            raise TypeError(
+                f"fit got {next(iter(fit_params))!r}, which the built-in models do not take; "
+                "check its spelling, or pass an estimator that takes it"
+            )
+        usual = float(self.rule is None and task.classes is not None)
+        return LinearLearner(task, usual if self.ridge == "auto" else float(self.ridge))
 
-    def _array_options(self) -> dict[str, Any]:
-        if self.estimator is None:
-            return {"accept_sparse": "csr", "dtype": np.float64}
-        return {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
-
-    def _learner(self, task: Task) -> Learner:
-        if self.estimator is None:
-            usual = float(self.rule is None and task.classes is not None)
-            return LinearLearner(task, usual if self.ridge == "auto" else float(self.ridge))
-        if self.ridge != "auto":
-            raise ValueError("ridge is for the built-in models; regularise the estimator itself")
-        return WrappedLearner(task, self.estimator)
-
-    def _train(self, learner: Learner) -> Trained:
-        is_recipe = self.rule is None
-        usual = _RECIPE_SMOOTHING[self.training] if is_recipe else 0
-        smoothing = usual if self.smoothing == "auto" else int(self.smoothing)
-        if self.training == "two-stage" and is_recipe:
-            return two_stage_recipe(learner, smoothing)
-        rule = self.rule or GeometricWasserstein()
-        adversary = Adversary(
-            learner.task, rule, smoothing, _RECIPE_TOL if is_recipe else _RULE_TOL
-        )
-        if self.training == "two-stage":
-            return two_stage(learner, adversary)
-        if not (isinstance(learner, LinearLearner) and rule.trains_by_descent):
-            return minimax_by_refitting(learner, adversary, self.tol, self.max_iter, is_recipe)
-        return minimax_by_descent(learner, adversary, self.tol, self.max_iter, is_recipe)
+    def _encoded(self, X: Any) -> Any:
+        return encoded(X, self.encoder_) if self.estimator is None else X
 
     def _call(self, method: str, X: Any) -> Any:
-        check_is_fitted(self)
-        is_passed_on = self.estimator is not None and hasattr(X, "columns")
-        options = {"skip_check_array": True} if is_passed_on else self._array_options()
-        return getattr(self.estimator_, method)(validate_data(self, X, reset=False, **options))
+        check_is_fitted(self, "estimator_")
+        return getattr(self.estimator_, method)(self._encoded(checked_features(self, X)))
 
     def predict(self, X: Any) -> Any:
         """The fitted model's predictions."""
@@ -218,11 +280,24 @@ class _DROEstimator(BaseEstimator):
 
     @property
     def coef_(self) -> Any:
-        return self.estimator_.coef_
+        return final_model(self.estimator_).coef_
 
     @property
     def intercept_(self) -> Any:
-        return self.estimator_.intercept_
+        return final_model(self.estimator_).intercept_
+
+    @property
+    def feature_importances_(self) -> Any:
+        return final_model(self.estimator_).feature_importances_
+
+    def get_metadata_routing(self) -> Any:
+        """This estimator's requests, and those that ``estimator`` makes for other metadata."""
+        routing = super().get_metadata_routing()
+        inner = None if self.estimator is None else get_routing_for_object(self.estimator)
+        for name, alias in inner.fit.requests.items() if isinstance(inner, MetadataRequest) else ():
+            if name not in routing.fit.requests:
+                routing.fit.add_request(param=name, alias=alias)
+        return routing
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -238,7 +313,7 @@ class DRORegressor(RegressorMixin, _DROEstimator):
 
 
 class DROClassifier(ClassifierMixin, _DROEstimator):
-    __doc__ = f"""A classifier that guards its log loss against a shift in the data.
+    __doc__ = f"""A classifier that guards its accuracy against a shift in the data.
     {_DROEstimator.__doc__}"""
 
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

@@ -21,6 +21,8 @@ _LEAST_RIDGE, _OVERLAP_RIDGE = 1e-6, 1e-11
 _LOGISTIC_CURVATURE = 0.1
 #: Fits bound the minimax optimum, so they are solved far more finely than it is.
 _TOLERANCE, _STEPS = 1e-11, 2000
+#: A fit on a fold is only compared with others, by errors far noisier than this.
+_FOLD_TOLERANCE = 1e-7
 #: Squared errors below this share of the squared targets are rounding.
 _ROUNDING = 1e-28
 
@@ -50,9 +52,9 @@ class LinearLearner:
     def fit(self, weights: Floats, rows: Any = None) -> Floats:
         if rows is not None:
             weights = np.bincount(rows, weights[rows], weights.size) / weights[rows].sum()
-
+        tolerance = _TOLERANCE if rows is None else _FOLD_TOLERANCE
         self.latest = descend(
-            partial(self.weighted, weights), self.latest, _TOLERANCE, _STEPS, self.floor
+            partial(self.weighted, weights), self.latest, tolerance, _STEPS, self.floor
         )[0].point
         return self.latest
 

@@ -11,7 +11,6 @@ from scipy.optimize import nnls
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.adversary import Adversary, Attack
-from gwsolve.estimators.harm import is_harmless, safe_share
 from gwsolve.estimators.linear_learner import LinearLearner
 from gwsolve.estimators.task import Learner, held_out
 from gwsolve.numerics.descent import descend
@@ -38,23 +37,30 @@ _STALLED = "its line search failed; try a weaker or smoother rule, or a larger r
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
-    """``failure`` is why training stopped short of the optimum, with the remedy."""
+class Solved:
+    """``before`` and ``after`` are the worst cases of the ordinary fit and of ``model``.
+
+    ``failure`` is why training stopped short of the optimum, with the remedy.
+    """
 
     model: Any
     weights: Floats
-    n_iter: int
+    before: Attack
+    after: Attack
+    is_held_out: bool = False
+    n_iter: int = 1
     gap: float = np.nan
     failure: str | None = None
 
 
+def averaging_step(count: int) -> float:
+    """The share of the ``count``-th worst case in the running average."""
+    return 2 / (count + _STEP_DELAY)
+
+
 def minimax_by_descent(
-    learner: LinearLearner,
-    adversary: Adversary,
-    tol: float,
-    max_iter: int | None,
-    is_cautious: bool,
-) -> Trained:
+    learner: LinearLearner, adversary: Adversary, tol: float, max_iter: int | None
+) -> Solved:
     """The worst case is convex in the losses, and its weights are its gradient."""
     recent: deque[Attack] = deque(maxlen=min(_BUNDLE, 1 + _BUNDLE_NUMBERS // learner.task.y.size))
 
@@ -65,17 +71,25 @@ def minimax_by_descent(
         return attack.objective + penalty, gradient
 
     limit, ordinary = max_iter or _DESCENT_STEPS, learner.fit(learner.task.base)
-    adversary.attack(learner.losses_and_slopes(ordinary)[0])
+    before = adversary.attack(learner.losses_and_slopes(ordinary)[0])
     descent = descend(worst_case, ordinary, max(tol, adversary.noise), limit, learner.floor)
     model, value = descent.best.point, descent.best.value
     weights, bound = _lower_bound(learner, model, list(recent))
     failure = _OUT_OF_STEPS if descent.n_iter == limit else None
     if descent.is_stalled and value - bound > _NEAR_ENOUGH * abs(value) + learner.floor:
         failure = _STALLED
-    if is_cautious and (share := safe_share(learner, ordinary, model, weights)) < 1:
-        model = ordinary + share * (model - ordinary)
-        weights, value = share * weights + (1 - share) * learner.task.base, worst_case(model)[0]
-    return Trained(model, weights, descent.n_iter, max(value - bound, 0.0), failure)
+    losses = learner.losses_and_slopes(model)[0]
+    # The model's own worst case is among the recent ones, unless the descent stalled long before.
+    after = max(recent, key=lambda attack: float(attack.weights @ losses) - attack.charge)
+    after = _applied(after, losses, learner.task.base)
+    gap = max(value - bound, 0.0)
+    return Solved(model, weights, before, after, n_iter=descent.n_iter, gap=gap, failure=failure)
+
+
+def _applied(attack: Attack, losses: Floats, base: Floats) -> Attack:
+    """The same weights, on other losses."""
+    objective = float(attack.weights @ losses) - attack.charge
+    return attack._replace(objective=objective, mean=float(base @ losses))
 
 
 def _lower_bound(
@@ -125,38 +139,44 @@ def honest_predictor(learner: Learner) -> Predictor:
 
 
 def minimax_by_refitting(
-    learner: Learner,
-    adversary: Adversary,
-    tol: float,
-    max_iter: int | None,
-    is_cautious: bool,
-) -> Trained:
+    learner: Learner, adversary: Adversary, tol: float, max_iter: int | None
+) -> Solved:
     """Refit on a running average of the worst cases, and keep the weights that did best."""
     task = learner.task
     predict, ordinary, is_held_out = honest_predictor(learner)
     weights, predictions, charge = task.base, ordinary, 0.0
-    best, least, bound, failure = weights, np.inf, -np.inf, None
+    before = after = adversary.attack(task.losses(ordinary))
+    best, bound, failure = weights, -np.inf, None
     is_robust = adversary.rule.discounts_outliers
     for n_iter in range(1, (max_iter or (_HELD_OUT_REFITS if is_held_out else _REFITS)) + 1):
-        if is_cautious and not is_harmless(task, ordinary, predictions):
-            break
         losses = task.losses(predictions)
-        attack = adversary.attack(losses)
+        latest = adversary.attack(losses) if n_iter > 1 else before
         bound = max(bound, float(weights @ losses) - charge)
-        if attack.objective < least or is_robust:
-            best, least = weights, attack.objective
-        step = (
-            max(2 / (n_iter + 1), _LEAST_ROBUST_STEP) if is_robust else 2 / (n_iter + _STEP_DELAY)
-        )
+        if latest.objective < after.objective or is_robust:
+            best, after = weights, latest
+        step = max(2 / (n_iter + 1), _LEAST_ROBUST_STEP) if is_robust else averaging_step(n_iter)
+        least = after.objective
         is_optimal = not is_robust and least - bound <= max(tol, _REFIT_TOL) * abs(least)
-        if is_optimal or np.abs(attack.weights - weights).sum() <= _REFIT_TOL:
+        if is_optimal or np.abs(latest.weights - weights).sum() <= _REFIT_TOL:
             break
-        weights = weights + step * (attack.weights - weights)
-        charge += step * (attack.charge - charge)
+        weights = weights + step * (latest.weights - weights)
+        charge += step * (latest.charge - charge)
         predictions = predict(weights)
     else:
-        # The recipe and the robust rules seek no minimum, so their default budget is the method.
-        is_near = is_cautious or is_robust or least - bound <= _NEAR_ENOUGH * abs(least)
+        # The robust rules seek no minimum, so their default budget is the method.
+        is_near = is_robust or least - bound <= _NEAR_ENOUGH * abs(least)
         failure = None if is_near and max_iter is None else _OUT_OF_STEPS
     gap = np.nan if is_robust else max(least - bound, 0.0)
-    return Trained(learner.fit(best), best, n_iter, gap, failure)
+    return Solved(learner.fit(best), best, before, after, is_held_out, n_iter, gap, failure)
+
+
+def reweighted_once(learner: Learner, adversary: Adversary) -> Solved:
+    """Fit, take one worst case, and refit: the scheme of the paper's experiments."""
+    task, predictor = learner.task, honest_predictor(learner)
+    before = adversary.attack(task.losses(predictor.ordinary))
+    model = learner.fit(before.weights)
+    refitted = (
+        predictor.predict(before.weights) if predictor.is_held_out else learner.predict(model)
+    )
+    after = _applied(before, task.losses(refitted), task.base)
+    return Solved(model, before.weights, before, after, predictor.is_held_out)

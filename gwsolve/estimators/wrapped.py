@@ -5,18 +5,27 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.base import clone
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object, process_routing
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.estimators.task import Task
 
 
 class WrappedLearner:
-    def __init__(self, task: Task, estimator: Any) -> None:
-        self.task, self.keyword = task, weight_keyword(estimator)
+    """``fit_params`` go to every fit. Those with an item a row are cut to the rows that it sees."""
+
+    def __init__(self, task: Task, estimator: Any, fit_params: dict[str, Any]) -> None:
+        self.task, self.is_routed = task, _routes_everything(estimator, fit_params)
+        prefix = "" if self.is_routed else _path_to_model(estimator)
+        self.keyword = prefix + "sample_weight"
+        self.fit_params = {
+            name if "__" in name else prefix + name: value for name, value in fit_params.items()
+        }
         self.estimator = clone(estimator)
         # Every refit must differ by its weights alone.
         unseeded = [
@@ -31,8 +40,10 @@ class WrappedLearner:
         y = task.y if task.classes is None else task.classes[task.y]
         # The weights keep their total, so that the estimator's regularisation keeps its meaning.
         scale = task.total * task.base[chosen].sum() / weights[chosen].sum()
-        options = {self.keyword: scale * weights[chosen]}
-        return clone(self.estimator).fit(self._features(rows), y[chosen], **options)
+        options = rows_of_params(self.fit_params, rows, task.y.size)
+        options[self.keyword] = scale * weights[chosen]
+        with config_context(enable_metadata_routing=self.is_routed):
+            return clone(self.estimator).fit(self._features(rows), y[chosen], **options)
 
     def predict(self, model: Any, rows: Any = None) -> Floats:
         return predictions(model, self._features(rows), self.task.classes)
@@ -60,14 +71,54 @@ def predictions(model: Any, X: Any, classes: np.ndarray | None) -> Floats:
     return probabilities
 
 
-def weight_keyword(estimator: Any) -> str:
-    """The argument of ``fit`` that carries sample weights."""
-    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
+def rows_of_params(params: dict[str, Any], rows: Any, size: int) -> dict[str, Any]:
+    """As in scikit-learn's searches, an array or list of ``size`` items has one for each row."""
+
+    def has_an_item_a_row(value: Any) -> bool:
+        shape = (len(value),) if isinstance(value, list) else getattr(value, "shape", ())
+        return rows is not None and shape[:1] == (size,)
+
+    return {
+        name: _safe_indexing(value, rows) if has_an_item_a_row(value) else value
+        for name, value in params.items()
+    }
+
+
+def final_model(fitted: Any) -> Any:
+    """The model at the end of any pipelines and searches."""
+    if isinstance(fitted, Pipeline):
+        return final_model(fitted[-1])
+    return final_model(fitted.best_estimator_) if hasattr(fitted, "best_estimator_") else fitted
+
+
+def _routes_everything(estimator: Any, fit_params: dict[str, Any]) -> bool:
+    """Whether metadata routing is on, and the estimator's parts all say what they take.
+
+    Otherwise it is fitted as without routing, and so a scaler need not decline the weights.
+    """
+    if not get_config()["enable_metadata_routing"]:
+        return False
+    try:
+        if not isinstance(routing := get_routing_for_object(estimator), MetadataRouter):
+            return False
+        process_routing(estimator, "fit", sample_weight=np.ones(1), **fit_params)
+    except (UnsetMetadataPassedError, TypeError, NotImplementedError):
+        return False
+    return bool(routing.consumes("fit", ["sample_weight"]))
+
+
+def _path_to_model(estimator: Any) -> str:
+    """The prefix, such as ``"step__"``, of the arguments of ``fit`` that reach the model."""
+    if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
-        return f"{name}__{weight_keyword(last)}"
-    accepted = signature(estimator.fit).parameters.values()
-    if not any(each.name == "sample_weight" or each.kind == each.VAR_KEYWORD for each in accepted):
+        return f"{name}__{_path_to_model(last)}"
+    accepted = signature(estimator.fit).parameters
+    if "sample_weight" in accepted:
+        return ""
+    if not any(each.kind == each.VAR_KEYWORD for each in accepted.values()):
         raise ValueError(
             f"{type(estimator).__name__}.fit takes no sample_weight; choose an estimator that does"
         )
-    return "sample_weight"
+    # A search, or a transformer of targets, hands its arguments to the estimator inside it.
+    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    return _path_to_model(inner) if hasattr(inner, "fit") else ""

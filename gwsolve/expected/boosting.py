@@ -19,8 +19,8 @@ from gwsolve.expected.folds import Folds
 
 #: By the number of leaves. Small trees suit a few simple effects, and large ones many
 #: interactions. A small tree can overfit little, so it takes longer steps.
-_SMALL, _LARGE = 6, 48
-_LEARNING_RATES = {_SMALL: 0.2, _LARGE: 0.1}
+_STUMP, _SMALL, _LARGE = 2, 6, 48
+_LEARNING_RATES = {_STUMP: 0.5, _SMALL: 0.2, _LARGE: 0.1}
 #: A size that loses the trial by this many standard errors is dropped. Otherwise both are kept.
 _CLEARLY = 2.0
 #: The trial doubles the trees while the best number is among the last quarter.
@@ -46,6 +46,11 @@ class Recipe(NamedTuple):
 def quick(trees: int) -> Recipe:
     """For a yes-or-no question, where finding most of an effect is enough."""
     return Recipe({_SMALL: trees})
+
+
+def additive(trees: int) -> Recipe:
+    """A curve for each column, and no interactions."""
+    return Recipe({_STUMP: trees})
 
 
 def boosted(

@@ -91,6 +91,18 @@ class Graph:
         """The graph on the samples that a boolean mask or an index array selects."""
         return Graph(self.to_scipy()[keep][:, keep])
 
+    @property
+    def shape(self) -> tuple[int]:
+        """One item a sample, which tells cross-validation to cut the graph with the rows."""
+        return (self.n_nodes,)
+
+    def __getitem__(self, keep: Any) -> "Graph":
+        """`subgraph`. scikit-learn asks for it as ``graph[rows, ...]``."""
+        return self.subgraph(keep[0] if isinstance(keep, tuple) else keep)
+
+    #: Without this, Python would iterate by indexing.
+    __iter__ = None
+
     def __repr__(self) -> str:
         return (
             f"Graph(n_nodes={self.n_nodes}, n_edges={self.n_edges}, "

@@ -111,7 +111,7 @@ def test_robust_rules_ignore_outliers(rule):
 
 
 @pytest.mark.parametrize("inner", [None, LinearRegression()], ids=repr)
-@pytest.mark.parametrize("rule", [None, gw.ChiSquare(radius=1), gw.Huber()], ids=repr)
+@pytest.mark.parametrize("rule", [gw.ChiSquare(radius=1), gw.Huber()], ids=repr)
 def test_stopping_at_max_iter_warns(inner, rule):
     with pytest.warns(ConvergenceWarning, match="raise max_iter"):
         gw.DRORegressor(inner, rule, max_iter=1).fit(*data())

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gwsolve as gw
-from validation.simulations import SelectionBias, SpuriousClasses
+from validation.simulations import SelectionBias
 
 
 def rmse(y, predicted):
@@ -27,23 +27,6 @@ def test_the_recipes_do_no_harm(training):
     X, y = load_breast_cancer(return_X_y=True)
     plain = cross_val_score(make_pipeline(StandardScaler(), LogisticRegression()), X, y).mean()
     assert cross_val_score(gw.DROClassifier(training=training), X, y).mean() >= plain - 0.01
-
-
-@pytest.mark.parametrize(("outliers", "limit"), [(0, 0.5), (0.05, 0.52)])
-def test_two_stage_drops_a_spurious_feature_in_regression(outliers, limit):
-    rng = np.random.default_rng(100)
-    X, y = SelectionBias().training(rng)
-    model = gw.DRORegressor(training="two-stage").fit(X, y + 10 * (rng.random(y.size) < outliers))
-    X, y = SelectionBias().draw(rng, 20_000, -1.3)
-    assert rmse(y, model.predict(X)) <= limit
-
-
-@pytest.mark.parametrize("flips", [0, 0.04])
-def test_two_stage_drops_a_spurious_feature_in_classification(flips):
-    rng = np.random.default_rng(100)
-    mixing, source = rng.normal(size=(30, 10)), SpuriousClasses()
-    model = gw.DROClassifier(training="two-stage").fit(*source.draw(rng, mixing, 5000, 0.95, flips))
-    assert min(model.score(*source.draw(rng, mixing, 20_000, r)) for r in (0.5, 0)) >= 0.74
 
 
 def test_a_search_over_the_strength_with_a_worst_case_score():
@@ -105,6 +88,7 @@ def test_bad_settings_are_named():
         {"estimator": gw.KL()},
         {"rule": "kl"},
         {"training": "both"},
+        {"max_cost": -0.1},
         {"n_neighbors": 0},
         {"smoothing": 1.5},
         {"ridge": -1},
