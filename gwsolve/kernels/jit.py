@@ -28,3 +28,7 @@ gather_kernel = _compiler(fastmath={"nnan", "nsz", "contract"})
 #: For sums of finite values, reordered to run in SIMD lanes. It must store nothing: a loop that
 #: does has a scalar twin for arrays that might overlap, and its sums would vary with addresses.
 sum_kernel = _compiler(fastmath={"nnan", "nsz", "contract", "reassoc"})
+
+#: As `kernel`, where nothing is allocated. It counts no references to arrays, which would take
+#: longer than a short pass over them.
+bare_kernel = _compiler(_nrt=False, no_cfunc_wrapper=True)

@@ -1,10 +1,57 @@
 """Passes that compare each value with a threshold."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels.formulas import span
 from gwsolve.kernels.jit import kernel, sum_kernel
+from gwsolve.kernels.simd.lanes import WIDTH, each, load, store, sum_of, where
+from gwsolve.kernels.simd.portable import inlined, storing, summing
+from gwsolve.kernels.threads import BLOCK
+
+
+class Cut(NamedTuple):
+    """A threshold, with the mass strictly above it and the mass exactly on it."""
+
+    value: float
+    above: float
+    tied: float
+
+
+@inlined
+def cut_at(values: Floats, mass: Floats, value: float) -> Cut:
+    above, tied = _above_and_on(0, values.size, values, mass, value)
+    return Cut(value, above, tied)
+
+
+@summing(BLOCK)
+def _above_and_on(
+    start: int, stop: int, values: Floats, mass: Floats, threshold: float
+) -> tuple[float, float]:
+    above = tied = each(0.0)
+    for i in range(start, stop, WIDTH):
+        value, weight = load(values, i, stop, 0.0), load(mass, i, stop, 0.0)
+        above += where(value > threshold, weight, 0.0)
+        tied += where(value == threshold, weight, 0.0)
+    return sum_of(above), sum_of(tied)
+
+
+@summing(BLOCK)
+def negate(
+    start: int, stop: int, values: Floats, mass: Floats, largest: float, out: Floats
+) -> tuple[float, float, float]:
+    """out = −values. Returns the mass and number of the largest, and the number with mass."""
+    tied = count = present = each(0.0)
+    for i in range(start, stop, WIDTH):
+        value, weight = load(values, i, stop, -math.inf), load(mass, i, stop, 0.0)
+        present += where(weight > 0.0, 1.0, 0.0)
+        tied += where(value == largest, weight, 0.0)
+        count += where(value == largest, 1.0, 0.0)
+        store(out, i, stop, 0.0 - value)
+    return sum_of(tied), sum_of(count), sum_of(present)
 
 
 @sum_kernel
@@ -36,7 +83,7 @@ def between(
     return values[kept[:count]], mass[kept[:count]]
 
 
-@kernel
+@storing(BLOCK)
 def split(
     start: int,
     stop: int,
@@ -48,9 +95,31 @@ def split(
     below: float,
     out: Floats,
 ) -> None:
-    for i in span(start, stop):
-        lower = tied if values[i] == threshold else below
-        out[i] = mass[i] * (above if values[i] > threshold else lower)
+    """The mass, times a factor for each side of the threshold."""
+    for i in range(start, stop, WIDTH):
+        value = load(values, i, stop, 0.0)
+        factor = where(value > threshold, above, where(value == threshold, tied, below))
+        store(out, i, stop, load(mass, i, stop, 0.0) * factor)
+
+
+@storing(BLOCK)
+def transfer(
+    start: int,
+    stop: int,
+    values: Floats,
+    mass: Floats,
+    threshold: float,
+    kept: float,
+    last: float,
+    growth: float,
+    gift: float,
+    out: Floats,
+) -> None:
+    """Empty the samples above the threshold, thin those on it, and raise those at ``last``."""
+    for i in range(start, stop, WIDTH):
+        value, weight = load(values, i, stop, 0.0), load(mass, i, stop, 0.0)
+        left = where(value > threshold, 0.0, where(value == threshold, weight * kept, weight))
+        store(out, i, stop, where(value == last, weight * growth + gift, left))
 
 
 @sum_kernel

@@ -78,5 +78,6 @@ def sum_over_chunks(
 
 
 #: For kernels that do so little with each value that handing out small chunks would cost more.
-over_blocks = partial(over_chunks, chunk=4 * CHUNK)
-sum_over_blocks = partial(sum_over_chunks, chunk=4 * CHUNK)
+BLOCK = 4 * CHUNK
+over_blocks = partial(over_chunks, chunk=BLOCK)
+sum_over_blocks = partial(sum_over_chunks, chunk=BLOCK)

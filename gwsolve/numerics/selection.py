@@ -9,7 +9,7 @@ from gwsolve.kernels import ranks
 from gwsolve.kernels.threads import over_blocks, sum_over_blocks
 
 #: Up to this many values are simply sorted.
-_SAMPLE = 8192
+SORTED_SIZE = 8192
 #: Where a larger input is sampled. Steps of the golden ratio follow no period in the data.
 _SAMPLE_POINTS = np.arange(2048) * 0.6180339887498949 % 1
 #: The cut is sought this many sampled values either way: three standard errors at the median.
@@ -80,7 +80,7 @@ def _ranked(
 ) -> tuple[Floats, Floats, float]:
     """Falling values that cover the mass from ``start`` to ``stop``, and the mass above them."""
     above, size = 0.0, np.inf
-    while _SAMPLE < values.size < size:
+    while SORTED_SIZE < values.size < size:
         size = values.size
         low, high = _bracket(values, mass, start - above)
         masses = np.array(sum_over_blocks(ranks.tally, size, values, mass, low, high))

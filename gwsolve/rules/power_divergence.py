@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 from gwsolve.arguments.partitions import Partition
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
+from gwsolve.solvers.closed_forms import TILT, ClosedForm
 from gwsolve.solvers.held.power import HeldTilt
-from gwsolve.solvers.tilt import Tilt
 
 
 class PowerDivergence(Ball):
@@ -20,8 +20,14 @@ class PowerDivergence(Ball):
     @abstractmethod
     def exponent(self) -> float: ...
 
+    @property
+    def closed_form(self) -> ClosedForm:
+        return ClosedForm(TILT, self.exponent, self.factor)
+
     def solve(self, problem: Problem) -> Solution:
-        tilt = self._tilt(problem)
+        if problem.strata is None:
+            return self.closed_form.in_ball(problem, self.radius, self.penalty)
+        tilt = HeldTilt(problem, problem.strata, self.exponent)
         if self.penalty is None:
             return self._scaled(tilt.at_radius(self.bound / self.factor))
         solution = self._scaled(tilt.at_penalty(float(self.penalty) * self.factor))
@@ -31,13 +37,12 @@ class PowerDivergence(Ball):
         return self.solve(problem)
 
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
-        solution = self._scaled(self._tilt(problem).at_chi_square(1 / ess - 1))
-        return self.with_params(radius=solution.divergence), solution
-
-    def _tilt(self, problem: Problem) -> Tilt | HeldTilt:
         if problem.strata is None:
-            return Tilt(problem, self.exponent)
-        return HeldTilt(problem, problem.strata, self.exponent)
+            solution = self.closed_form.at_ess(problem, ess)[1]
+        else:
+            tilt = HeldTilt(problem, problem.strata, self.exponent)
+            solution = self._scaled(tilt.at_chi_square(1 / ess - 1))
+        return self.with_params(radius=solution.divergence), solution
 
     def _scaled(self, solution: Solution) -> Solution:
         return replace(

@@ -1,0 +1,1 @@
+"""Worst cases in closed form, or nearly: one code for a long problem and for many short ones."""

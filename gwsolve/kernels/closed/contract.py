@@ -1,0 +1,31 @@
+"""What a closed form is given, and what it gives back."""
+
+from typing import NamedTuple
+
+#: What a strength is: a radius or CVaR's alpha, a penalty, or an effective sample size.
+BOUND, PENALTY, ESS = range(3)
+#: The arrays, as long as the losses, that a closed form may overwrite.
+WORK_ROWS = 3
+
+
+class Request(NamedTuple):
+    """The extremes of the losses, and the rule's parameters.
+
+    A ball's divergence is ``factor`` times Cressie and Read's of this ``power``.
+    """
+
+    least: float
+    largest: float
+    kind: int
+    strength: float
+    power: float
+    factor: float
+
+
+class Outcome(NamedTuple):
+    """What comes with the weights; NaN where a rule has none. ``bound`` is what an ess became."""
+
+    divergence: float
+    penalty: float
+    threshold: float
+    bound: float

@@ -1,0 +1,102 @@
+"""Run a closed form: on one problem of any size, or on many short ones."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.kernels.closed import cutting, tilting
+from gwsolve.kernels.closed.contract import BOUND, ESS, PENALTY, WORK_ROWS, Outcome, Request
+from gwsolve.kernels.closed.row_loop import FIELDS, SCRATCH_ROWS, loop_over
+from gwsolve.kernels.threads import CHUNK, over_chunks
+from gwsolve.numerics.selection import SORTED_SIZE, cut_from_top
+from gwsolve.problem import Problem, Solution
+
+_ONE = np.ones(1)
+
+
+class Method(NamedTuple):
+    """The code for a problem, its compiled loop, and the most samples that the loop is given."""
+
+    solve: Callable[..., Outcome]
+    solve_rows: Callable[..., None]
+    longest: int
+
+
+# Beyond these sizes a problem's own passes run on threads, or a sample narrows its search.
+TILT = Method(tilting.tilted, loop_over(tilting.tilted), CHUNK)
+TAIL = Method(cutting.cvar, loop_over(cutting.cvar), SORTED_SIZE)
+TRANSFER = Method(cutting.total_variation, loop_over(cutting.total_variation), SORTED_SIZE)
+
+
+class ClosedForm(NamedTuple):
+    """`TAIL` is CVaR, `TRANSFER` is total variation, and `TILT` is a Cressie–Read ball.
+
+    A tilt's divergence is ``factor`` times that of its ``power``, which is at least 1.
+    """
+
+    method: Method
+    power: float = 1.0
+    factor: float = 1.0
+
+    def at_bound(self, problem: Problem, bound: float) -> Solution:
+        """Within a radius, or at CVaR's alpha."""
+        return self._solve(problem, BOUND, bound)[1]
+
+    def in_ball(self, problem: Problem, radius: float | None, penalty: float | None) -> Solution:
+        if penalty is not None:
+            return self._solve(problem, PENALTY, penalty)[1]
+        return self.at_bound(problem, math.inf if radius is None else radius)
+
+    def at_ess(self, problem: Problem, ess: float) -> tuple[float, Solution]:
+        """The weakest radius or alpha that reaches ``ess``, and its solution."""
+        return self._solve(problem, ESS, ess)
+
+    def _solve(self, problem: Problem, kind: int, strength: float) -> tuple[float, Solution]:
+        losses, base = problem.losses, problem.base
+        outcome: Sequence[float]
+        if base.size <= self.method.longest:
+            strengths = np.array([float(strength)])
+            rows, table = self.solve_rows(losses[None], base[None], _ONE, strengths, kind, True)
+            weights, outcome = rows[0], table.ravel().tolist()
+        else:
+            weights, work = np.empty(base.size), np.empty((WORK_ROWS, base.size))
+            request = Request(*problem.extremes, kind, float(strength), self.power, self.factor)
+            outcome = self.method.solve(losses, base, request, work, weights, _long_cut)
+        divergence, penalty, threshold = (None if x != x else x for x in outcome[:3])
+        return outcome[3], Solution(weights, divergence, penalty, threshold=threshold)
+
+    def solve_rows(
+        self,
+        losses: Floats,
+        bases: Floats,
+        scales: Floats,
+        strengths: Floats,
+        kind: int,
+        reaches_absent: bool,
+    ) -> tuple[Floats, Floats]:
+        """The weights of each row of ``losses``, and a table with a row for each of `FIELDS`.
+
+        ``bases`` times ``scales`` sum to 1. They, and ``strengths``, have one entry or one a row.
+        """
+        count, size = losses.shape
+        weights, table = np.empty((count, size)), np.empty((len(FIELDS), count))
+        # Ctrl-C is seen between chunks, so each holds a bounded number of losses.
+        over_chunks(
+            self._solve_chunk,
+            count,
+            *(losses, bases, scales, strengths, kind, self.power, self.factor, reaches_absent),
+            *(weights, table),
+            chunk=max(CHUNK // size, 1),
+        )
+        return weights, table
+
+    def _solve_chunk(self, start: int, stop: int, losses: Floats, *arguments: object) -> None:
+        scratch = np.empty((SCRATCH_ROWS, losses.shape[1]))
+        self.method.solve_rows(start, stop, scratch, losses, *arguments)
+
+
+def _long_cut(values: Floats, mass: Floats, amount: float, *_: float) -> tuple[float, ...]:
+    return cut_from_top(values, mass, amount)
