@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.transforms import indicator
 
@@ -30,8 +31,10 @@ class WorstCaseAtom(Wrap):
         return self if args is None else args[0]
 
     def _value_impl(self) -> float | None:
-        losses = self.losses.value
-        return None if losses is None else self.solve(losses).objective
+        if (losses := self.losses.value) is None:
+            return None
+        # A solver's answer may lie just outside the losses' domain.
+        return self.solve(losses).objective if np.isfinite(losses).all() else float(np.sum(losses))
 
     @property
     def grad(self) -> Any:

@@ -2,7 +2,6 @@
 
 import math
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -25,6 +24,7 @@ def worst_case_expression(
     rule: Rule,
     *,
     graph: Any = None,
+    cost: Any = None,
     base_weights: Any = None,
     groups: Any = None,
     hold: Any = None,
@@ -39,7 +39,7 @@ def worst_case_expression(
     rule
         A ball, `CVaR` or `Spectral`, with an explicit strength. A ``radius`` or ``penalty`` may
         be a ``cp.Parameter``, so that a model is compiled once for many values.
-    graph, base_weights, groups, hold
+    graph, cost, base_weights, groups, hold
         As in `reweight`.
     slices
         Time slices for `GeometricWasserstein`. The error falls with their square.
@@ -65,7 +65,7 @@ def worst_case_expression(
     losses = _checked_losses(loss_expr)
     symbols = _checked_symbols(rule)
     fixed = rule.with_params(**dict.fromkeys(symbols, 1.0)) if symbols else rule
-    samples = Samples.of(losses.size, fixed, graph, base_weights, groups, hold)
+    samples = Samples.of(losses.size, fixed, graph, base_weights, groups, hold, cost)
     if rule.target_ess is not None:
         raise ValueError(
             f"{rule!r} is set by ess, which moves the set with the losses and so is not convex; "
@@ -122,17 +122,21 @@ def _dual(
 
     definition = rule.definition(problem)
     radius, penalty = definition.radius, definition.penalty
-    multiplier: Any = symbols.get("penalty", float(penalty or 0.0))
-    budget = 0.0
-    if radius == 0 or penalty == math.inf:
+    multiplier: Any = float(penalty or 0.0)
+    budget, ties = 0.0, []
+    if radius == 0:
         if rule.rests_at_zero:
             return DualForm(problem.base @ losses, [])
-        multiplier, definition = math.inf, replace(definition, radius=0.0, penalty=None)
+        multiplier = math.inf
+    elif "penalty" in symbols:
+        # Inside a cone a Parameter would make cvxpy compile the model again for each value.
+        multiplier = cp.Variable(nonneg=True)
+        ties = [multiplier <= symbols["penalty"]]
     elif radius is not None and radius < math.inf:
         multiplier = cp.Variable(nonneg=True)
         budget = symbols.get("radius", radius) * multiplier
     if (own := rule.dual(losses, multiplier, problem)) is not None:
-        return DualForm(own.value + budget, own.constraints)
+        return DualForm(own.value + budget, [*own.constraints, *ties])
     if problem.graph and 2 * problem.graph.n_edges > MAX_ARCS:
         raise ValueError(
             f"inside a cvxpy model {type(rule).__name__} takes at most {MAX_ARCS // 2:,} edges, "
@@ -140,7 +144,7 @@ def _dual(
             "reweight to a gradient method, such as scipy.optimize.minimize"
         )
     if symbols:
-        return DualForm(_support(definition, problem, losses, slices, multiplier) + budget, [])
+        return DualForm(_support(definition, problem, losses, slices, multiplier) + budget, ties)
     return DualForm(_support(definition, problem, losses, slices), [])
 
 

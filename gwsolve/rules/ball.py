@@ -13,7 +13,7 @@ from gwsolve.solvers.conic import Definition, require_small
 class Ball(Rule):
     """The worst case within ``radius`` of the base, or at a ``penalty`` a unit of divergence.
 
-    A subclass writes `solve`, and `conic` if it is to work with cvxpy.
+    A subclass writes `solve` for speed, or `conic` to work with cvxpy, or both.
 
     Parameters
     ----------
@@ -52,19 +52,26 @@ class Ball(Rule):
         return math.inf if self.radius is None else float(self.radius)
 
     def definition(self, problem: Problem) -> Definition:
-        return replace(super().definition(problem), radius=self.radius, penalty=self.penalty)
+        radius, penalty = (0.0, None) if self.penalty == math.inf else (self.radius, self.penalty)
+        return replace(super().definition(problem), radius=radius, penalty=penalty)
 
     def solve_held(self, problem: Problem, strata: Partition) -> Solution:
         """A divergence need not add up over strata, so by default its definition is solved."""
-        require_small(problem)
+        if type(self).solve is not Rule.solve:
+            require_small(problem)
         return self.solve_conic(problem)
 
     def solve_conic(self, problem: Problem) -> Solution:
         # An interior-point method needs a ball with an interior.
         if self.radius == 0 or self.penalty == math.inf:
-            return self.solve(problem)
+            if self.is_built_in:
+                return self.solve(problem)
+            # A user's `solve` may be this very method.
+            if self.rests_at_zero:
+                return Solution(problem.base.copy(), 0.0, math.inf)
         return super().solve_conic(problem)
 
     def objective(self, risk: float, solution: Solution) -> float:
-        charge = self.penalty * solution.divergence if self.penalty and solution.divergence else 0
+        price = 0.0 if self.penalty == math.inf else self.penalty
+        charge = price * solution.divergence if price and solution.divergence else 0
         return super().objective(risk, solution) - float(charge)

@@ -1,16 +1,17 @@
-"""What every rule inherits: parameter handling, the ``ess`` search and the cvxpy driver."""
+"""What every rule inherits: the ``ess`` search, the cvxpy driver and the hooks for the rest."""
 
-import copy
-import dataclasses
-import functools
 import math
-from abc import ABC, abstractmethod
+from abc import ABC
 from collections.abc import Callable, Iterator
 from enum import Flag, auto
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Self
 
-from gwsolve.arguments.arrays import Floats, require_number
+import numpy as np
+
+from gwsolve.arguments.arrays import Floats, as_floats
+from gwsolve.arguments.parameters import Parameters
 from gwsolve.arguments.partitions import Partition
+from gwsolve.errors import WeightsError
 from gwsolve.numerics.measures import chi_square
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
@@ -20,8 +21,12 @@ from gwsolve.solvers.duals import DualForm
 DEFAULT_ESS = 0.5
 #: The search for an ``ess`` finds the strength to this relative precision, and looks this far.
 _STRENGTH_PRECISION, _STRONGEST = 1e-10, 1e100
-#: These strengths enter a dual linearly, so a cvxpy model can change them without compiling again.
-_SYMBOLIC = ("radius", "penalty")
+#: An interior-point method finds weights, and so a strength, no more precisely than this.
+_CONIC_PRECISION = 1e-5
+#: Weights whose sum is further from 1 than this are wrong, even in single precision.
+_SUM_ROUNDING = 1e-6
+#: Methods that give what another does by a way of their own, and so do not follow an override.
+_SHORTCUTS = {"calibrate": "solve", "weaker": "solve", "dual": "conic", "bounds": "conic"}
 
 
 class Property(Flag):
@@ -37,21 +42,21 @@ class Property(Flag):
     CONVEX = auto()
 
 
-@dataclass_transform(field_specifiers=(dataclasses.field,))
-class Rule(ABC):
+class Rule(Parameters, ABC):
     """A way to reweight samples. Subclasses declare parameters as dataclass fields.
 
-    A subclass writes `solve`, and `conic` if it is to work with cvxpy. `DRORegressor` and
-    `DROClassifier` choose their algorithm by `trains_by_descent` and `discounts_outliers`.
-    A subclass that declares `properties` but leaves those two out is taken to train by descent
-    if it is ``CONVEX``, and to discount outliers unless it is ``ADVERSARIAL``.
+    A subclass writes `solve`, or `conic`, or both. One that overrides a rule's `solve` gets the
+    generic `calibrate` and `weaker`, and one that overrides its `conic` loses `dual` and `bounds`,
+    unless it writes those too.
+
+    `DRORegressor` and `DROClassifier` choose their algorithm by `trains_by_descent` and
+    `discounts_outliers`. A subclass that declares `properties` but leaves those two out is taken to
+    train by descent if it is ``CONVEX``, and to discount outliers unless it is ``ADVERSARIAL``.
     """
 
-    #: The parameters of which at most one is given. ``ess`` is calibrated into the first.
-    strengths: ClassVar[tuple[str, ...]] = ()
-    #: The interval that each numeric parameter must lie in, unless it is ``None``.
-    ranges: ClassVar[dict[str, str]] = {}
     needs_graph: ClassVar[bool] = False
+    #: Whether a rule that needs a graph takes ``cost=`` in its place.
+    takes_cost: ClassVar[bool] = False
     #: Whether `conic` cuts time into slices, which are then refined to meet ``tol``.
     is_sliced: ClassVar[bool] = False
     #: Whether radius 0 admits only the base weights. If not, `dual` is given an infinite
@@ -65,33 +70,44 @@ class Rule(ABC):
     discounts_outliers: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
-        has_own_init = "__init__" in vars(cls)
-        dataclasses.dataclass(cls, eq=False, repr=False)
-        if not has_own_init:
-            cls.__init__ = _asking_for_names(cls.__init__)  # type: ignore[method-assign]
+        super().__init_subclass__()
+        for shortcut, method in _SHORTCUTS.items():
+            owner = next(kind for kind in cls.__mro__ if shortcut in vars(kind))
+            followed = getattr(owner, method, getattr(Rule, method))
+            if followed not in (getattr(cls, method), getattr(Rule, method)):
+                setattr(cls, shortcut, getattr(Rule, shortcut))
         for name, infer in _INFERRED_TRAINING.items():
             nearest = next(kind for kind in cls.__mro__ if {name, "properties"} & vars(kind).keys())
             if name not in vars(nearest):
                 setattr(cls, name, property(infer))
 
     def __post_init__(self) -> None:
-        if symbols := self.symbols():
-            type(self)(**self.get_params() | dict.fromkeys(symbols, 1.0))
-        else:
-            self.validate()
+        if type(self).solve is Rule.solve and type(self).conic is Rule.conic:
+            raise TypeError(f"{type(self).__name__} is abstract; write its solve or its conic")
+        super().__post_init__()
 
-    @abstractmethod
     def solve(self, problem: Problem) -> Solution:
-        """The fast solution. The strength is never ``ess`` here."""
+        """The fast solution, or by default that of `conic`. The strength is never ``ess`` here."""
+        return self.solve_conic(problem)
 
     def solve_held(self, problem: Problem, strata: Partition) -> Solution:
         """Likewise, where each of ``strata`` keeps its base mass."""
+        if type(self).solve is Rule.solve:
+            return self.solve_conic(problem)
         raise ValueError(f"{type(self).__name__} cannot hold strata; use a ball or CVaR")
 
     def solution(self, problem: Problem) -> Solution:
         """`solve`, or `solve_held` where the problem has strata."""
         strata = problem.strata
-        return self.solve(problem) if strata is None else self.solve_held(problem, strata)
+        found = self.solve(problem) if strata is None else self.solve_held(problem, strata)
+        if not self.is_built_in:
+            _require_distribution(self, found)
+        return found
+
+    @property
+    def is_built_in(self) -> bool:
+        """The package's own rules are tested, so their weights are not checked on every call."""
+        return type(self).__module__.startswith("gwsolve.")
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         """The rule's definition, on a cvxpy expression for the weights. It ignores the losses."""
@@ -133,12 +149,12 @@ class Rule(ABC):
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
         """The weakest rule whose effective sample size falls to ``ess``, and its solution.
 
-        This search suits a first strength that starts from no shift at 0 and grows.
+        This search suits a first strength that starts from no shift and grows, as `strength_at`.
         """
         name, target = self.strengths[0], 1 / ess - 1
 
         def evaluate(strength: float) -> Trial[tuple[Self, Solution]]:
-            rule = self.with_params(**{name: strength})
+            rule = self.with_params(**{name: self.strength_at(strength)})
             solution = rule.solution(problem)
             gauge = chi_square(solution.weights, problem.base) / target if target else 1.0
             return Trial(gauge, (rule, solution), solution.penalty == 0 or strength > _STRONGEST)
@@ -148,7 +164,8 @@ class Rule(ABC):
         # On a graph the effective sample size can rise again, so no stride may skip its dip.
         growth = 2.0 if self.needs_graph else math.inf
         search: Crossing[tuple[Self, Solution]]
-        search = Crossing(evaluate, _STRENGTH_PRECISION, slope=1.0, growth=growth)
+        precision = _CONIC_PRECISION if type(self).solve is Rule.solve else _STRENGTH_PRECISION
+        search = Crossing(evaluate, precision, slope=1.0, growth=growth)
         return search.find(self.weak_strength(problem, target)).answer
 
     def weaker(self, problem: Problem, fractions: Floats) -> Iterator[tuple[Self, Solution]]:
@@ -156,6 +173,10 @@ class Rule(ABC):
         for fraction in fractions:
             rule = self.with_params(**{self.strengths[0]: self.partial_strength(float(fraction))})
             yield rule, rule.solution(problem)
+
+    def strength_at(self, level: float) -> float:
+        """The first strength, at a level that is 0 for no shift and rises with it."""
+        return level
 
     def partial_strength(self, fraction: float) -> float:
         # A divergence is quadratic in the shift.
@@ -173,85 +194,22 @@ class Rule(ABC):
             return None
         return float(self.get_params()["ess"]) if given else DEFAULT_ESS
 
-    def validate(self) -> None:
-        """Raise if the parameters are out of range."""
-        if len(given := self._given_strengths()) > 1:
-            raise ValueError(
-                f"{type(self).__name__} takes one strength, but got {' and '.join(given)}; "
-                "leave out all but one"
-            )
-        for name in self.symbols():
-            raise TypeError(
-                f"{name} is a cvxpy expression, which only worst_case_expression takes; "
-                f"pass its value, as in rule.with_params({name}=rule.{name}.value)"
-            )
-        for name, interval in self.ranges.items():
-            value = getattr(self, name)
-            if value is not None or getattr(type(self), name, None) is not None:
-                require_number(value, name, interval)
 
-    def symbols(self) -> dict[str, Any]:
-        """The radius or the penalty, by name, where it is a cvxpy ``Parameter``."""
-        given = {name: getattr(self, name) for name in self.strengths if name in _SYMBOLIC}
-        return {name: value for name, value in given.items() if hasattr(value, "is_dpp")}
-
-    def _given_strengths(self) -> list[str]:
-        return [name for name in self.strengths if getattr(self, name) is not None]
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        fields = dataclasses.fields(self)  # type: ignore[arg-type]
-        return {field.name: getattr(self, field.name) for field in fields}
-
-    def with_params(self, **params: Any) -> Self:
-        """A copy with some parameters changed. A new strength replaces the old one."""
-        merged = self.get_params()
-        if unknown := sorted(params.keys() - merged.keys()):
-            raise ValueError(
-                f"{type(self).__name__} has no parameter {unknown[0]!r}; it has {', '.join(merged)}"
-            )
-        if any(params.get(name) is not None for name in self.strengths):
-            merged.update(dict.fromkeys(self.strengths))
-        return type(self)(**merged | params)
-
-    def seeded(self, random_state: Any) -> Self:
-        """A copy, which is given ``random_state`` if it takes one and has none."""
-        is_unseeded = self.get_params().get("random_state", 0) is None
-        return self.with_params(random_state=random_state) if is_unseeded else copy.copy(self)
-
-    def set_params(self, **params: Any) -> Self:
-        """`with_params` in place, for scikit-learn's searches."""
-        vars(self).update(vars(self.with_params(**params)))
-        return self
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
-
-    def __hash__(self) -> int:
-        return hash((type(self), *self.get_params().values()))
-
-    def __repr__(self) -> str:
-        changed = [
-            f"{name}={value!r}"
-            for name, value in self.get_params().items()
-            if not hasattr(type(self), name) or value != getattr(type(self), name)
-        ]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-
-def _asking_for_names(init: Callable[..., None]) -> Callable[..., None]:
-    """A bare number could be any of a rule's strengths, so the error asks which."""
-    positional = init.__code__.co_varnames[1 : init.__code__.co_argcount]
-
-    @functools.wraps(init)
-    def checked(rule: Rule, *values: Any, **params: Any) -> None:
-        if len(values) > len(positional) and (unnamed := set(rule.strengths) - set(positional)):
-            name, value = type(rule).__name__, values[len(positional)]
-            given = "".join(f"{earlier!r}, " for earlier in values[: len(positional)])
-            calls = [f"{name}({given}{key}={value!r})" for key in rule.strengths if key in unnamed]
-            raise TypeError(f"which strength is {value!r}? Name it: {' or '.join(calls)}")
-        init(rule, *values, **params)
-
-    return checked
+def _require_distribution(rule: Rule, solution: Any) -> None:
+    if not isinstance(solution, Solution):
+        raise TypeError(f"{rule!r} gave a {type(solution).__name__}; return Solution(weights)")
+    weights = as_floats(solution.weights, "weights").ravel()
+    if (is_bad := ~(weights >= 0)).any():
+        position = int(np.argmax(is_bad))
+        raise WeightsError(
+            f"{rule!r} breaks the property: weights are not negative or NaN (the one at position "
+            f"{position} is {weights[position]}); mend its solve"
+        )
+    if abs((total := weights.sum()) - 1) > _SUM_ROUNDING:
+        raise WeightsError(
+            f"{rule!r} breaks the property: weights sum to 1 (they sum to {total:.9g}); "
+            "divide them by their sum in its solve"
+        )
 
 
 def _is_convex_once_held(rule: Rule) -> bool:

@@ -2,8 +2,9 @@ from typing import Any
 
 import numpy as np
 
-from gwsolve.problem import Problem
+from gwsolve.problem import Problem, Solution
 from gwsolve.rules.power_divergence import PowerDivergence
+from gwsolve.solvers.brackets import Bracket
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.duals import DualForm, power_dual
 
@@ -39,6 +40,10 @@ class ChiSquare(PowerDivergence):
 
     def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
         return power_dual(losses, multiplier * self.factor, self.exponent, problem)
+
+    def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
+        bracket = Bracket(problem, self.bound, self.penalty)
+        return bracket.of_power(solution, self.exponent, self.factor)
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         import cvxpy as cp

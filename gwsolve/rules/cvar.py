@@ -1,11 +1,12 @@
 import math
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any, ClassVar, Self
 
 from gwsolve.arguments.partitions import Partition
 from gwsolve.numerics.selection import Cut, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
+from gwsolve.solvers.brackets import Bracket
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.duals import DualForm, tail_dual
 from gwsolve.solvers.held.tails import HeldTails
@@ -14,7 +15,8 @@ from gwsolve.solvers.held.tails import HeldTails
 class CVaR(Rule):
     """The mean of the worst ``alpha`` share of the losses: the set ``p ≤ q/alpha``.
 
-    Here q are the base weights and p the new weights.
+    Here q are the base weights and p the new weights. The result's ``threshold`` is the value at
+    risk, the loss at which the tail begins. Under ``hold`` each stratum has its own, so it is None.
 
     Parameters
     ----------
@@ -87,6 +89,16 @@ class CVaR(Rule):
     def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
         return tail_dual(losses, self.share, problem)
 
+    def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
+        return Bracket(problem).of_tail(solution, self.share, self.solution(problem).weights)
+
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         size, base = problem.base.size, problem.base
         return ConicForm([size * weights <= size * (base / self.share).clip(max=2.0)])
+
+    def solve_conic(self, problem: Problem) -> Solution:
+        # An interior-point method leaves some weight on every loss, so it shows no threshold.
+        return replace(super().solve_conic(problem), threshold=self.solution(problem).threshold)
+
+    def strength_at(self, level: float) -> float:
+        return 1 / (1 + level)

@@ -1,8 +1,9 @@
 from typing import Any
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.problem import Problem
+from gwsolve.problem import Problem, Solution
 from gwsolve.rules.power_divergence import PowerDivergence
+from gwsolve.solvers.brackets import Bracket
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.duals import DualForm, power_dual
 
@@ -35,6 +36,10 @@ class KL(PowerDivergence):
 
     def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
         return power_dual(losses, multiplier, self.exponent, problem)
+
+    def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
+        bracket = Bracket(problem, self.bound, self.penalty)
+        return bracket.of_power(solution, self.exponent, self.factor)
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         return ConicForm([], relative_entropy_expression(weights, problem.base))

@@ -1,5 +1,5 @@
 import math
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from gwsolve.arguments.partitions import Partition
 from gwsolve.numerics.selection import Cut, cut_at, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
+from gwsolve.solvers.brackets import Bracket
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.duals import DualForm, total_variation_dual
 
@@ -26,13 +27,26 @@ class TotalVariation(Ball):
     ess
         The effective sample size ``1 / Σ p²/q`` to shift to, as a fraction. Give one of these
         three strengths; with none, ``ess`` is 0.5.
+    reaches_absent
+        Whether mass may move to samples of zero base weight, as to the unseen next states of a
+        decision process. By default they are left out.
 
     Examples
     --------
     >>> from gwsolve import reweight
     >>> reweight([0, 1, 2, 3], TotalVariation(radius=0.3)).weights.round(3)
     array([0.  , 0.2 , 0.25, 0.55])
+    >>> rule = TotalVariation(radius=0.1, reaches_absent=True)
+    >>> reweight([0, 1, 9], rule, base_weights=[1, 1, 0]).weights.round(3)
+    array([0.4, 0.5, 0.1])
     """
+
+    reaches_absent: bool = field(default=False, kw_only=True)
+
+    def validate(self) -> None:
+        super().validate()
+        if self.reaches_absent not in (True, False):
+            raise TypeError(f"reaches_absent must be True or False, not {self.reaches_absent!r}")
 
     def solve(self, problem: Problem) -> Solution:
         donors = _Donors(problem)
@@ -47,7 +61,10 @@ class TotalVariation(Ball):
         pooled = self.solve(Problem(drops, problem.base))
         kept, tops = pooled.weights * (drops < 0), problem.base * (drops == 0)
         given = strata.sums(problem.base - tops - kept)
-        return replace(pooled, weights=kept + tops * (1 + given / strata.sums(tops))[strata.codes])
+        # Where a stratum's largest losses have no base mass, they share alike.
+        takers = tops + (drops == 0) * (strata.sums(tops) == 0)[strata.codes]
+        gifts = takers * (given / strata.sums(takers))[strata.codes]
+        return replace(pooled, weights=kept + tops + gifts)
 
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
         if problem.strata is not None:
@@ -63,6 +80,9 @@ class TotalVariation(Ball):
 
     def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
         return total_variation_dual(losses, multiplier, problem)
+
+    def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
+        return Bracket(problem, self.bound, self.penalty).of_total_variation(solution)
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
         import cvxpy as cp

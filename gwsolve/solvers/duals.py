@@ -4,7 +4,7 @@ Each is the largest ``⟨losses, p⟩ − multiplier·divergence(p)``, convex in
 """
 
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -95,9 +95,9 @@ def _ramp_above_one(ramp: Any, multiplier: Any, power: float, base: Floats) -> D
     weighted = cp.multiply(base ** float(share), cp.pos(ramp))
     if power == 2:
         return DualForm(cp.quad_over_lin(weighted, multiplier), [])
-    total = cp.Variable()
+    total, order = cp.Variable(), cast(Any, 1 / share)
     mean = cp.geo_mean(cp.hstack([total, multiplier]), [share, 1 - share])
-    return DualForm(total, [cp.pnorm(weighted, 1 / share) <= mean])
+    return DualForm(total, [cp.pnorm(weighted, order) <= mean])
 
 
 def _ramp_below_one(ramp: Any, multiplier: Any, power: float, base: Floats) -> DualForm:

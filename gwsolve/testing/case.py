@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.errors import WeightsError
 from gwsolve.reweighting import Reweighting, reweight
 from gwsolve.rules.base import Rule
 from gwsolve.testing.strategies import Example
@@ -55,4 +56,7 @@ def solve_example(rule: Rule, example: Example, solver: str = "auto") -> Reweigh
         "base_weights": example.base_weights,
         "solver": solver,
     }
-    return reweight(example.losses, rule, tol=TOL if solver == "auto" else 10 * TOL, **options)
+    try:
+        return reweight(example.losses, rule, tol=TOL if solver == "auto" else 10 * TOL, **options)
+    except WeightsError as error:
+        raise AssertionError(str(error)) from None

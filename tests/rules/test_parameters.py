@@ -37,7 +37,7 @@ def test_no_strength_means_half_the_sample_size():
         (lambda: gw.KL(radius="1"), "radius must be a number"),
         (lambda: gw.ChiSquare(ess=50), "ess must be in"),
         (lambda: gw.CVaR(0), "alpha must be in"),
-        (lambda: gw.CressieRead(1), "power must be in"),
+        (lambda: gw.CressieRead(np.inf), "power must be in"),
         (lambda: gw.GradientFlow(step=0), "step must be in"),
         (lambda: gw.GeometricWasserstein(entropy=None), "entropy must be a number"),
         (lambda: gw.Huber(0), "c must be in"),

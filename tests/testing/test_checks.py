@@ -97,7 +97,7 @@ def test_weights_outside_a_set_without_a_divergence_are_caught():
             return gw.CVaR(self.alpha / 2).solve(problem)
 
     with pytest.raises(AssertionError, match="meet the constraints"):
-        check_rule(Greedy(0.5))
+        check_against_cvxpy(Greedy(0.5))
 
 
 def test_a_divergence_that_cannot_be_measured_is_not_passed_in_silence():

@@ -12,9 +12,10 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.arguments.partitions import Partition
-from gwsolve.numerics.measures import inner, power_divergence
+from gwsolve.numerics.measures import LARGEST_EXPONENT, inner
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
+from gwsolve.solvers.reciprocal import divergence_of, log_ramp
 
 #: Below this variance of the ratios, their first-order form is exact to rounding.
 _LINEAR = 1e-16
@@ -27,7 +28,7 @@ _MAX_STEPS = 80
 
 
 class HeldTilt:
-    """`Tilt`'s three calls, for a problem with strata."""
+    """The worst case at a radius, a χ² or a penalty, for any real power."""
 
     def __init__(self, problem: Problem, strata: Partition, power: float) -> None:
         self.problem, self.strata, self.excess = problem, strata, power - 1.0
@@ -59,7 +60,8 @@ class HeldTilt:
 
         def evaluate(pull: float) -> Trial[tuple[Floats, float]]:
             ratios = self._ratios(pull)
-            return Trial(measure(ratios) / target, (ratios, pull), last=pull > _STRONGEST)
+            gauge = min(measure(ratios) / target, _STRONGEST)
+            return Trial(gauge, (ratios, pull), last=pull > _STRONGEST)
 
         pull = min(math.sqrt(target / curvature / self.variance), _STRONGEST)
         if self._is_linear(pull):
@@ -73,7 +75,7 @@ class HeldTilt:
         """χ² stays linear until the first weight reaches zero."""
         if self.excess == 1:
             return pull * float(self.centred.min()) >= -1
-        return pull * (1 + self.excess) < 0.5 and pull**2 * self.variance < _LINEAR
+        return pull * (1 + abs(self.excess)) < 0.5 and pull**2 * self.variance < _LINEAR
 
     def _ratios(self, pull: float) -> Floats:
         if self._is_linear(pull):
@@ -83,13 +85,14 @@ class HeldTilt:
 
     def _shared_tilt(self, log_pull: float) -> Floats:
         """Newton's method on log(tₛ/pull) = (k − 1)·log⟨g⟩, within a bracket, in all strata."""
-        low, high = self.excess * np.log(self.top_shares), np.zeros(self.strata.count)
-        rounding = 4e-16 * max(abs(log_pull), -float(low.min()), 1.0)
+        saturated = self.excess * np.log(self.top_shares)
+        low, high = np.minimum(saturated, 0.0), np.maximum(saturated, 0.0)
+        rounding = 4e-16 * max(abs(log_pull), float(np.abs(saturated).max()), 1.0)
         for _ in range(_MAX_STEPS):
             tilt, ramp = self._tilt(log_pull + self.offsets)
             means = self._means(tilt)
             miss = self.offsets - self.excess * np.log(means)
-            is_met = np.abs(miss) <= _NORMALISED * self.excess + rounding
+            is_met = np.abs(miss) <= _NORMALISED * abs(self.excess) + rounding
             low = np.where(miss < 0, self.offsets, low)
             high = np.where(miss < 0, high, self.offsets)
             if not (is_open := ~is_met & (high - low > rounding)).any():
@@ -109,6 +112,9 @@ class HeldTilt:
 
     def _tilt(self, log_slopes: Floats) -> tuple[Floats, Floats]:
         """g, and the ramp of which it is a power."""
+        if self.excess < 0:
+            logs = log_ramp((log_slopes + math.log(-self.excess))[self.strata.codes], -self.drops)
+            return np.exp(logs / self.excess), np.exp(np.minimum(logs, LARGEST_EXPONENT))
         ramp = (self.excess * np.exp(log_slopes))[self.strata.codes]
         ramp *= self.drops
         if self.excess < 0.5:
@@ -130,7 +136,7 @@ class HeldTilt:
     def _divergence(self, ratios: Floats) -> float:
         if self.excess == 1:
             return self._chi_square(ratios) / 2
-        return power_divergence(ratios, self.problem.base, self.excess)
+        return divergence_of(ratios, self.problem.base, self.excess + 1)
 
     def _solution(self, ratios: Floats, penalty: float) -> Solution:
         return Solution(self.problem.base * ratios, self._divergence(ratios), penalty)
