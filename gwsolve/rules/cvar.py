@@ -1,12 +1,11 @@
-import math
 from dataclasses import field, replace
 from typing import Any, ClassVar, Self
 
 from gwsolve.arguments.partitions import Partition
-from gwsolve.numerics.selection import Cut, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.brackets import Bracket
+from gwsolve.solvers.closed_forms import TAIL, ClosedForm
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.duals import DualForm, tail_dual
 from gwsolve.solvers.held.tails import HeldTails
@@ -52,7 +51,7 @@ class CVaR(Rule):
         return float(self.alpha)
 
     def solve(self, problem: Problem) -> Solution:
-        return self._fill(problem, cut_from_top(problem.losses, problem.base, self.share))
+        return ClosedForm(TAIL).at_bound(problem, self.share)
 
     def solve_held(self, problem: Problem, strata: Partition) -> Solution:
         return Solution(HeldTails(problem, strata).weights(self.share))
@@ -62,29 +61,11 @@ class CVaR(Rule):
             tails = HeldTails(problem, problem.strata)
             rule = self.with_params(alpha=tails.alpha_for(ess))
             return rule, Solution(tails.weights(rule.share))
-        # Wherever alpha takes whole groups of tied losses it equals ess, so both cut one group.
-        cut = cut_from_top(problem.losses, problem.base, ess)
-        above, tied = cut.above, cut.tied
-        taken = tied
-        if above:
-            # The smaller root t of ess·(above + t²/tied) = (above + t)².
-            excess = above * (ess - above)
-            root = math.sqrt(max(above**2 - (ess / tied - 1) * excess, 0.0))
-            taken = min(excess / (above + root), tied)
-        rule = self.with_params(alpha=1.0 if ess == 1 else min(above + taken, 1.0))
-        return rule, rule._fill(problem, cut)
+        alpha, solution = ClosedForm(TAIL).at_ess(problem, ess)
+        return self.with_params(alpha=alpha), solution
 
     def partial_strength(self, fraction: float) -> float:
         return float(self.share**fraction)
-
-    def _fill(self, problem: Problem, cut: Cut) -> Solution:
-        if self.share == 1:
-            return Solution(problem.base.copy())
-        taken = min(max(self.share - cut.above, 0.0), cut.tied) if cut.above else cut.tied
-        total = cut.above + taken
-        return Solution(
-            cut.split(problem.losses, problem.base, 1 / total, taken / cut.tied / total, 0.0)
-        )
 
     def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
         return tail_dual(losses, self.share, problem)

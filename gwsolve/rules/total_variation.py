@@ -1,14 +1,11 @@
-import math
 from dataclasses import field, replace
 from typing import Any, Self
 
-import numpy as np
-
 from gwsolve.arguments.partitions import Partition
-from gwsolve.numerics.selection import Cut, cut_at, cut_from_top
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.solvers.brackets import Bracket
+from gwsolve.solvers.closed_forms import TRANSFER, ClosedForm
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.duals import DualForm, total_variation_dual
 
@@ -49,11 +46,7 @@ class TotalVariation(Ball):
             raise TypeError(f"reaches_absent must be True or False, not {self.reaches_absent!r}")
 
     def solve(self, problem: Problem) -> Solution:
-        donors = _Donors(problem)
-        if self.penalty is None:
-            return donors.give(donors.cut(self.bound), self.bound)
-        cut = cut_at(donors.ranks, problem.base, donors.last + float(self.penalty))
-        return donors.give(cut, cut.above, float(self.penalty))
+        return ClosedForm(TRANSFER).in_ball(problem, self.radius, self.penalty)
 
     def solve_held(self, problem: Problem, strata: Partition) -> Solution:
         """The same rows give as without strata, were each stratum's largest loss the same."""
@@ -70,13 +63,8 @@ class TotalVariation(Ball):
         if problem.strata is not None:
             solution = super().calibrate(problem, ess)[1]
             return self.with_params(radius=solution.divergence), solution
-        donors, target = _Donors(problem), 1 / ess - 1
-        # Wherever whole groups of tied losses are emptied, χ² is radius + radius²/top.
-        cut = donors.cut(_positive_root(1 / donors.top, 1.0, target))
-        rest = target - cut.above - cut.above**2 / donors.top
-        taken = _positive_root(1 / cut.tied + 1 / donors.top, 2 * cut.above / donors.top, rest)
-        solution = donors.give(cut, cut.above + taken)
-        return self.with_params(radius=solution.divergence), solution
+        radius, solution = ClosedForm(TRANSFER).at_ess(problem, ess)
+        return self.with_params(radius=radius), solution
 
     def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
         return total_variation_dual(losses, multiplier, problem)
@@ -89,29 +77,3 @@ class TotalVariation(Ball):
 
         size = problem.base.size
         return ConicForm([], cp.norm1(size * (weights - problem.base)) / (2 * size))
-
-
-class _Donors:
-    """Samples, smallest loss first. Gaps from a huge loss would round to ties, so ranks are −ℓ."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.base = problem.base
-        self.ranks, self.last = -problem.losses, -problem.extremes[1]
-        self.top = cut_at(self.ranks, self.base, self.last).tied
-
-    def cut(self, amount: float) -> Cut:
-        return cut_from_top(self.ranks, self.base, amount)
-
-    def give(self, cut: Cut, amount: float, penalty: float | None = None) -> Solution:
-        taken = min(max(amount - cut.above, 0.0), cut.tied) if cut.value > self.last else 0.0
-        kept = 1 - taken / cut.tied if taken else 1.0
-        weights = cut.split(self.ranks, self.base, 0.0, kept, 1.0)
-        weights[np.flatnonzero(self.ranks == self.last)] *= 1 + (cut.above + taken) / self.top
-        return Solution(
-            weights, cut.above + taken, cut.value - self.last if penalty is None else penalty
-        )
-
-
-def _positive_root(a: float, b: float, c: float) -> float:
-    """Of a·x² + b·x = c."""
-    return 2 * c / (b + math.sqrt(b * b + 4 * a * c)) if c > 0 else 0.0
