@@ -8,12 +8,14 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels.closed import cutting, tilting
-from gwsolve.kernels.closed.contract import BOUND, ESS, PENALTY, WORK_ROWS, Outcome, Request
-from gwsolve.kernels.closed.row_loop import FIELDS, SCRATCH_ROWS, loop_over
+from gwsolve.kernels.closed.contract import BOUND, ESS, PENALTY, Outcome, Request
+from gwsolve.kernels.closed.row_loop import FIELDS, loop_over, scratch_for
 from gwsolve.kernels.threads import CHUNK, over_chunks
 from gwsolve.numerics.selection import SORTED_SIZE, cut_from_top
 from gwsolve.problem import Problem, Solution
 
+#: A thread takes rows with about this many losses at a time. Ctrl-C is seen in between.
+_CHUNK_LOSSES = CHUNK // 2
 _ONE = np.ones(1)
 
 
@@ -62,7 +64,7 @@ class ClosedForm(NamedTuple):
             rows, table = self.solve_rows(losses[None], base[None], _ONE, strengths, kind, True)
             weights, outcome = rows[0], table.ravel().tolist()
         else:
-            weights, work = np.empty(base.size), np.empty((WORK_ROWS, base.size))
+            weights, *work = (np.empty(base.size) for _ in range(4))
             request = Request(*problem.extremes, kind, float(strength), self.power, self.factor)
             outcome = self.method.solve(losses, base, request, work, weights, _long_cut)
         divergence, penalty, threshold = (None if x != x else x for x in outcome[:3])
@@ -83,19 +85,17 @@ class ClosedForm(NamedTuple):
         """
         count, size = losses.shape
         weights, table = np.empty((count, size)), np.empty((len(FIELDS), count))
-        # Ctrl-C is seen between chunks, so each holds a bounded number of losses.
         over_chunks(
             self._solve_chunk,
             count,
             *(losses, bases, scales, strengths, kind, self.power, self.factor, reaches_absent),
             *(weights, table),
-            chunk=max(CHUNK // size, 1),
+            chunk=max(_CHUNK_LOSSES // size, 1),
         )
         return weights, table
 
     def _solve_chunk(self, start: int, stop: int, losses: Floats, *arguments: object) -> None:
-        scratch = np.empty((SCRATCH_ROWS, losses.shape[1]))
-        self.method.solve_rows(start, stop, scratch, losses, *arguments)
+        self.method.solve_rows(start, stop, scratch_for(losses.shape[1]), losses, *arguments)
 
 
 def _long_cut(values: Floats, mass: Floats, amount: float, *_: float) -> tuple[float, ...]:

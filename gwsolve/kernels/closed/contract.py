@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from gwsolve.arguments.arrays import Floats
+
 #: What a strength is: a radius or CVaR's alpha, a penalty, or an effective sample size.
 BOUND, PENALTY, ESS = range(3)
-#: The arrays, as long as the losses, that a closed form may overwrite.
-WORK_ROWS = 3
+#: Arrays as long as the losses, which a closed form may overwrite.
+Work = tuple[Floats, Floats, Floats]
 
 
 class Request(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels import ranks
-from gwsolve.kernels.closed.contract import ESS, PENALTY, Outcome, Request
+from gwsolve.kernels.closed.contract import ESS, PENALTY, Outcome, Request, Work
 from gwsolve.kernels.ranks import Cut
 from gwsolve.kernels.simd.lanes import (
     WIDTH,
@@ -79,7 +79,7 @@ def short_cut(values: Floats, mass: Floats, amount: float, least: float, largest
 
 @inlined
 def cvar(
-    losses: Floats, base: Floats, request: Request, work: Floats, out: Floats, select: Select
+    losses: Floats, base: Floats, request: Request, work: Work, out: Floats, select: Select
 ) -> Outcome:
     """Keep the worst share of the base mass."""
     alpha = request.strength
@@ -108,11 +108,11 @@ def cvar(
 
 @inlined
 def total_variation(
-    losses: Floats, base: Floats, request: Request, work: Floats, out: Floats, select: Select
+    losses: Floats, base: Floats, request: Request, work: Work, out: Floats, select: Select
 ) -> Outcome:
     """Move mass from the smallest losses to the largest, which may have no base mass."""
     # Gaps from a huge loss would round to ties, so the donors are ranked by −ℓ.
-    order, last = work[0][: out.size], -request.largest
+    order, last = work[0], -request.largest
     top, tops, present = ranks.negate(0, out.size, losses, base, request.largest, order)
     # In the effective sample size, a sample without base mass counts as having the mean.
     room = top if top else tops / present

@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from gwsolve.arguments.arrays import Floats
-from gwsolve.kernels.closed.contract import WORK_ROWS, Request
+from gwsolve.kernels.closed.contract import Request
 from gwsolve.kernels.closed.cutting import short_cut
 from gwsolve.kernels.jit import bare_kernel
 from gwsolve.kernels.simd.lanes import (
@@ -20,62 +22,53 @@ from gwsolve.kernels.simd.lanes import (
     sum_of,
     where,
 )
-from gwsolve.kernels.simd.portable import inlined, portable
+from gwsolve.kernels.simd.portable import inlined
 
 #: The rows of the loop's table: an `Outcome`, and two measures of the weights.
 FIELDS = ("divergence", "penalty", "threshold", "bound", "risk", "ess")
-#: After a closed form's own come the base, the losses and the weights of the samples present.
-SCRATCH_ROWS = WORK_ROWS + 3
+#: The losses, base weights and weights that a closed form is given, and its `Work`.
+_ARRAYS = 6
+
+
+def scratch_for(size: int) -> Floats:
+    return np.empty(_ARRAYS * (size + WIDTH) + WIDTH)
 
 
 @inlined
-def _survey(
-    losses: Floats, given: Floats, factor: float, base: Floats
-) -> tuple[float, float, float]:
-    """Scale the base weights. Returns the least and largest loss, and the least base weight."""
-    size, first = losses.size, losses[0]
-    least, largest, lightest = each(first), each(first), each(1.0)
+def _read(
+    losses: Floats, given: Floats, scale: float, floor: float, values: Floats, base: Floats
+) -> tuple[float, float]:
+    """Copy a problem, and return the extremes of the losses whose weight is above the floor.
+
+    The others, and the padding, get no weight and the least loss, so they take no part.
+    """
+    size, lows, highs = losses.size, each(math.inf), each(-math.inf)
     for i in range(0, size, WIDTH):
-        loss, mass = load(losses, i, size, first), load(given, i, size, 1 / factor) * factor
-        store(base, i, size, mass)
-        least, largest = smaller(least, loss), larger(largest, loss)
-        lightest = smaller(lightest, mass)
-    return least_of(least), largest_of(largest), least_of(lightest)
+        loss, mass = load(losses, i, size, 0.0), load(given, i, size, -math.inf) * scale
+        store(base, i, base.size, larger(mass, 0.0))
+        store(values, i, base.size, where(mass > floor, loss, -math.inf))
+        lows = smaller(lows, where(mass > floor, loss, math.inf))
+        highs = larger(highs, where(mass > floor, loss, -math.inf))
+    least = least_of(lows)
+    for i in range(0, size, WIDTH):
+        store(values, i, base.size, larger(load(values, i, base.size, 0.0), least))
+    return least, largest_of(highs)
 
 
 @inlined
-def _risk_and_shift(losses: Floats, base: Floats, weights: Floats) -> tuple[float, float]:
-    """⟨ℓ, p⟩ and χ², in which a sample without base weight counts as having the mean."""
+def _write(losses: Floats, base: Floats, weights: Floats, out: Floats) -> tuple[float, float]:
+    """Copy the weights. Returns ⟨ℓ, p⟩ and χ², in which a base weight of 0 counts as the mean."""
     size = losses.size
     risk = shift = arrived = present = each(0.0)
     for i in range(0, size, WIDTH):
         weight, mass = load(weights, i, size, 0.0), load(base, i, size, 0.0)
+        store(out, i, out.size, weight)
         change = weight - mass
         risk += load(losses, i, size, 0.0) * weight
         shift += where(mass > 0.0, change * (change / mass), 0.0)
         arrived += where(mass > 0.0, 0.0, weight * weight)
         present += where(mass > 0.0, 1.0, 0.0)
     return sum_of(risk), sum_of(shift + arrived * sum_of(present))
-
-
-@portable
-def _pack(losses: Floats, base: Floats, packed: Floats) -> int:
-    """Move the samples with some base weight to the front, and count them."""
-    count = 0
-    for i in range(base.size):
-        mass = base[i]
-        packed[count], base[count] = losses[i], mass
-        count += mass > 0
-    return count
-
-
-@portable
-def _unpack(weights: Floats, base: Floats, factor: float, out: Floats) -> None:
-    count = 0
-    for i in range(base.size):
-        is_present = base[i] * factor > 0
-        out[i] = weights[count] if is_present else 0.0
-        count += is_present
 
 
 def loop_over(solve: Callable[..., Any]) -> Callable[..., None]:
@@ -100,22 +93,19 @@ def loop_over(solve: Callable[..., Any]) -> Callable[..., None]:
         weights: Floats,
         table: Floats,
     ) -> None:
+        size, floor = losses.shape[1], -1.0 if reaches_absent else 0.0
+        # In whole, aligned lanes, a pass need not wait for what the last one stored.
+        n = -(-size // WIDTH) * WIDTH
+        free = scratch[-np.int64(scratch.ctypes.data // 8) % WIDTH :]
+        values, base, out = free[:n], free[n : 2 * n], free[2 * n : 3 * n]
+        work = free[3 * n : 4 * n], free[4 * n : 5 * n], free[5 * n : 6 * n]
         for row in range(start, stop):
-            given, scale = bases[row if len(bases) > 1 else 0], scales[row if len(bases) > 1 else 0]
-            values, base, out = losses[row], scratch[WORK_ROWS], weights[row]
-            least, largest, lightest = _survey(values, given, scale, base)
-            is_packed = lightest == 0 and not reaches_absent
-            if is_packed:
-                count = _pack(values, base, scratch[WORK_ROWS + 1])
-                values, base = scratch[WORK_ROWS + 1][:count], base[:count]
-                out = scratch[WORK_ROWS + 2][:count]
-                least, largest, lightest = _survey(values, base, 1.0, base)
+            own = row if len(bases) > 1 else 0
+            least, largest = _read(losses[row], bases[own], scales[own], floor, values, base)
             strength = strengths[row if len(strengths) > 1 else 0]
             request = Request(least, largest, kind, strength, power, factor)
-            outcome = solve(values, base, request, scratch, out, short_cut)
-            risk, shift = _risk_and_shift(values, base, out)
-            if is_packed:
-                _unpack(scratch[WORK_ROWS + 2], given, scale, weights[row])
+            outcome = solve(values, base, request, work, out, short_cut)
+            risk, shift = _write(values, base, out, weights[row])
             table[0, row], table[1, row], table[2, row], table[3, row] = outcome
             # Rounding must not carry a mean past the losses. An overflow is left to be seen.
             table[4, row] = (

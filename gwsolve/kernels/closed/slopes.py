@@ -10,7 +10,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels import tilts
 from gwsolve.kernels.closed.contract import BOUND, ESS, PENALTY
 from gwsolve.kernels.simd.lanes import larger, smaller
-from gwsolve.kernels.simd.portable import portable
+from gwsolve.kernels.simd.portable import inlined, portable
 from gwsolve.kernels.tilts import LARGEST_EXPONENT, TINY
 
 #: The quick sums cancel below this divergence, and below this mean of the ramp 1 + (k − 1)·t·x.
@@ -86,7 +86,7 @@ def measure(
     divergence = chi_square = guess = 0.0
     if 1 + excess * slope * mean > _LEAST_RAMP and total > _LEAST_TOTAL:
         divergence = quick_divergence(excess, total, slope * mean)
-        chi_square = square / total / total - 1
+        chi_square = square / (total * total) - 1
     if divergence <= LEAST_DIVERGENCE:
         divergence, chi_square = tilts.divergences(0, base.size, tilt, total, base, excess)
         divergence = larger(divergence, 0.0)
@@ -125,12 +125,13 @@ def _halley(
     if rise < TINY:
         return 0.0
     skew = third - mean * (3 * variance + mean * mean)
-    newton = 2 * (divergence - math.sqrt(divergence * target)) / rise
-    bend = (variance + slope * skew) / rise - rise / (2 * divergence)
+    per_rise = 1 / rise
+    newton = 2 * (divergence - math.sqrt(divergence * target)) * per_rise
+    bend = (variance + slope * skew) * per_rise - rise / (2 * divergence)
     return slope - newton / larger(1 - newton * bend / 2, 0.5)
 
 
-@portable
+@inlined
 def search(
     goal: Goal, slope: float, order: float, losses: Floats, base: Floats, tilt: Floats
 ) -> tuple[Moments, float, float, float]:

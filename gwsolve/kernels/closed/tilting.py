@@ -8,10 +8,10 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels import ranks, tilts
 from gwsolve.kernels.closed import slopes
-from gwsolve.kernels.closed.contract import BOUND, ESS, PENALTY, Outcome, Request
+from gwsolve.kernels.closed.contract import BOUND, ESS, PENALTY, Outcome, Request, Work
 from gwsolve.kernels.closed.slopes import STEEPEST, Goal, Moments
 from gwsolve.kernels.simd.lanes import larger, smaller
-from gwsolve.kernels.simd.portable import compiled_as, portable
+from gwsolve.kernels.simd.portable import compiled_as, inlined
 from gwsolve.kernels.threads import sum_over_chunks
 
 #: Below this divergence, and this change of any ratio p/q, the weights are linear in the losses.
@@ -30,12 +30,12 @@ _BLEND_STEPS = 62
 _MOST_CORRECTION = 2.0
 
 
-@portable
+@inlined
 def tilted(
-    losses: Floats, base: Floats, request: Request, work: Floats, out: Floats, _: Any
+    losses: Floats, base: Floats, request: Request, work: Work, out: Floats, _: Any
 ) -> Outcome:
     """The worst case for KL, χ² or any higher power."""
-    size, unit = base.size, work[0][: base.size]
+    size, unit = base.size, work[0]
     loss_range = request.largest - request.least if request.largest > request.least else 1.0
     tilts.to_unit_range(0, size, losses, request.largest, loss_range, unit)
     mean, top = tilts.mean_and_top(0, size, unit, base)
@@ -62,7 +62,7 @@ def tilted(
     return _outcome(request, divergence, penalty)
 
 
-@portable
+@inlined
 def _goal(request: Request, loss_range: float) -> Goal:
     excess = request.power - 1
     if request.kind == PENALTY:
@@ -74,13 +74,13 @@ def _goal(request: Request, loss_range: float) -> Goal:
     return Goal(request.kind, target, excess, _TARGET_PRECISION + rounding)
 
 
-@portable
+@inlined
 def _outcome(request: Request, divergence: float, penalty: float) -> Outcome:
     penalty = request.strength if request.kind == PENALTY else penalty / request.factor
     return Outcome(divergence * request.factor, penalty, math.nan, divergence * request.factor)
 
 
-@portable
+@inlined
 def _is_saturated(goal: Goal, top: float, limit: float) -> bool:
     """Whether all mass can go to the ``top``, whose divergence is the ``limit``."""
     if goal.kind == PENALTY:
@@ -89,7 +89,7 @@ def _is_saturated(goal: Goal, top: float, limit: float) -> bool:
     return goal.target > 0 and needed <= goal.target * (1 + _LIMIT_ROUNDING)
 
 
-@portable
+@inlined
 def _start(goal: Goal, slope: float, mean: float, skew: float) -> float:
     """From the ``slope`` of weights linear in the losses. ``skew`` is over the variance."""
     if goal.kind != PENALTY:
@@ -99,9 +99,9 @@ def _start(goal: Goal, slope: float, mean: float, skew: float) -> float:
     return 1 / (1 / slope - goal.excess * mean) if goal.excess else slope
 
 
-@portable
+@inlined
 def _root(
-    goal: Goal, slope: float, losses: Floats, base: Floats, work: Floats, tilt: Floats
+    goal: Goal, slope: float, losses: Floats, base: Floats, work: Work, tilt: Floats
 ) -> Moments:
     slope, order = _rough_root(goal, slope, 1.0 if goal.kind == PENALTY else 2.0, losses, base)
     at, order, low, high = slopes.search(goal, slope, order, losses, base, tilt)
@@ -110,7 +110,7 @@ def _root(
     # A weight can leave zero between two floats, so blend the two sides. That takes a high power,
     # or a top so light that the others' tilt is far below rounding.
     for side in range(2):
-        slopes.measure(goal, high if side else low, losses, base, work[1 + side][: base.size], True)
+        slopes.measure(goal, high if side else low, losses, base, work[1 + side], True)
     least, most = math.log(tilts.TINY), 0.0
     for _ in range(_BLEND_STEPS):
         log_share = (least + most) / 2

@@ -1,0 +1,82 @@
+"""A batch through the compiled loop."""
+
+from copy import copy
+
+import numpy as np
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.batch.reweightings import Reweightings
+from gwsolve.batch.row_arguments import Batch, given_strength
+from gwsolve.errors import ConvergenceError
+from gwsolve.kernels.closed.contract import BOUND, ESS, PENALTY
+from gwsolve.kernels.closed.row_loop import FIELDS
+from gwsolve.rules.base import Rule
+from gwsolve.rules.chi_square import ChiSquare
+from gwsolve.rules.cressie_read import CressieRead
+from gwsolve.rules.cvar import CVaR
+from gwsolve.rules.kl import KL
+from gwsolve.rules.total_variation import TotalVariation
+from gwsolve.solvers.closed_forms import TAIL, TRANSFER, ClosedForm
+
+_KINDS = {"radius": BOUND, "alpha": BOUND, "penalty": PENALTY, "ess": ESS}
+
+
+def closed_form_of(rule: Rule, size: int) -> ClosedForm | None:
+    """Only for these very classes: a subclass may override any step of a solve."""
+    if type(rule) is CVaR:
+        form = ClosedForm(TAIL)
+    elif type(rule) is TotalVariation:
+        form = ClosedForm(TRANSFER)
+    elif type(rule) in (KL, ChiSquare, CressieRead) and rule.exponent >= 1:  # type: ignore[attr-defined]
+        form = rule.closed_form  # type: ignore[attr-defined]
+    else:
+        return None
+    return form if size <= form.method.longest else None
+
+
+def solve_in_one_pass(form: ClosedForm, batch: Batch, base: Floats) -> Reweightings:
+    """``base`` is the distribution of every row, unless each has its own."""
+    rule, ess = batch.rule, batch.rule.target_ess
+    name = given_strength(rule) if ess is None else "ess"
+    strengths = batch.strengths
+    if strengths is None:
+        strengths = np.array([getattr(rule, name) if ess is None else ess], float)
+    bases, scales = base[None], np.ones(1)
+    if batch.bases is not None and batch.totals is not None:
+        bases, scales = batch.bases, 1 / batch.totals
+    kind = _KINDS[name]
+    weights, table = form.solve_rows(
+        batch.losses, bases, scales, strengths, kind, rule.reaches_absent
+    )
+    found = dict(zip(FIELDS, table, strict=True))
+    if (is_lost := np.isnan(found["risk"])).any():
+        raise ConvergenceError(
+            f"{rule!r} overflowed in row {is_lost.argmax()}; "
+            "narrow the range of its losses or weights"
+        )
+    values = found["bound"] if kind == ESS else np.broadcast_to(strengths, len(weights))
+    return Reweightings(
+        _columns(weights, found, is_ball=form.method is not TAIL, is_charged=kind == PENALTY),
+        strengths=(copy(rule), rule.strengths[0] if kind == ESS else name, values),
+    )
+
+
+def _columns(
+    weights: Floats, found: dict[str, Floats], is_ball: bool, is_charged: bool
+) -> dict[str, Floats | None]:
+    risk, divergence, penalty = found["risk"], found["divergence"], found["penalty"]
+    objective = risk.copy()
+    if is_charged:
+        # An infinite penalty on no divergence costs nothing, nor does no penalty on any.
+        is_paid = (penalty > 0) & (divergence > 0)
+        objective[is_paid] -= penalty[is_paid] * divergence[is_paid]
+    return {
+        "weights": weights,
+        "risk": risk,
+        "objective": objective,
+        "divergence": divergence if is_ball else None,
+        "penalty": penalty if is_ball else None,
+        "ess": found["ess"],
+        "error": np.zeros(risk.size),
+        "threshold": None if is_ball else found["threshold"],
+    }
