@@ -15,10 +15,14 @@ means, deviations = np.transpose(list(assets.values()))
 returns = rng.normal(means, deviations, size=(300, len(assets)))
 
 holdings = cp.Variable(len(assets), nonneg=True)
+radius = cp.Parameter(nonneg=True)
+worst_loss = gw.worst_case_expression(-returns @ holdings, gw.ChiSquare(radius=radius))
+model = cp.Problem(cp.Minimize(worst_loss), [cp.sum(holdings) == 1])
+
 radii, portfolios = np.geomspace(0.01, 1, 25), []
-for radius in radii:
-    worst_loss = gw.worst_case_expression(-returns @ holdings, gw.ChiSquare(radius=radius))
-    cp.Problem(cp.Minimize(worst_loss), [cp.sum(holdings) == 1]).solve()
+for value in radii:
+    radius.value = value
+    model.solve()
     portfolios.append(holdings.value)
 
 figure, axes = plt.subplots(figsize=(6.4, 3.6), layout="constrained")

@@ -141,3 +141,10 @@ def test_only_a_graph_has_a_size_limit():
     graph = gw.knn_graph(np.random.default_rng(0).normal(size=(1000, 2)))
     with pytest.raises(ValueError, match=r"4,000 edges.*gradient method"):
         gw.worst_case_expression(cp.Variable(1000), gw.GeometricWasserstein(radius=1), graph=graph)
+
+
+@pytest.mark.parametrize("size", [1, 2, 19, 32, 45])
+def test_a_spectral_risk_of_equal_weights_is_exact(size):
+    losses, rule = np.random.default_rng(size).normal(size=size), Spectral.exponential(3)
+    value = least(gw.worst_case_expression(losses, rule))
+    assert value == pytest.approx(gw.reweight(losses, rule).risk, abs=1e-7)

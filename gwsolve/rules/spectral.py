@@ -13,7 +13,7 @@ from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.brackets import Bracket
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.duals import DualForm
-from gwsolve.solvers.spectra import Mixture, reached_levels, spectral_weights
+from gwsolve.solvers.spectra import Mixture, reached_levels, sorted_dual, spectral_weights
 
 #: A user's distortion is checked at these levels, to within this.
 _CHECKED_LEVELS, _ROUNDING = np.linspace(0, 1, 257), 1e-12
@@ -107,7 +107,16 @@ class Spectral(Rule):
 
     def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
         kinks = [self.distortion.alpha] if isinstance(self.distortion, MeanCVaR) else []
-        return Mixture.of(self._heights, problem, np.array(kinks)).dual(losses, problem)
+        mixture, size = Mixture.of(self._heights, problem, np.array(kinks)), problem.base.size
+        # A sort takes about as many constraints as log² n tails do, and is exact.
+        if (
+            problem.is_uniform
+            and problem.strata is None
+            and mixture.knots.size > np.log2(size) ** 2
+        ):
+            ranks = Problem(np.arange(size, dtype=np.float64), problem.base)
+            return sorted_dual(losses, spectral_weights(ranks, self._heights))
+        return mixture.dual(losses, problem)
 
     def _heights(self, levels: Floats) -> Floats:
         try:

@@ -4,15 +4,15 @@ Each is the largest ``⟨losses, p⟩ − multiplier·divergence(p)``, convex in
 """
 
 from fractions import Fraction
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gwsolve.arguments.arrays import Floats
 from gwsolve.problem import Problem
 from gwsolve.solvers.conic import membership
 
-#: cvxpy writes a power exactly in second-order cones if it is a fraction of up to this denominator.
+#: A fraction of up to this denominator is written exactly in second-order cones, on which solvers
+#: fail less often than on power cones.
 _LARGEST_DENOMINATOR, _ROUNDING = 1024, 1e-15
 
 
@@ -71,62 +71,34 @@ def power_dual(losses: Any, multiplier: Any, power: float, problem: Problem) -> 
     scale = multiplier * np.ones(base.size)
     if power == 0:
         return DualForm(mean - multiplier + base @ cp.rel_entr(scale, level - losses), [])
+    if power == 2:
+        ramp = cp.multiply(np.sqrt(base), cp.pos(losses - level))
+        return DualForm(mean + (multiplier + cp.quad_over_lin(ramp, multiplier)) / 2, [])
+    # Cones take affine arguments only. Above power 1 the bound also makes the positive part.
+    terms, excess, constraints = cp.Variable(base.size), losses - level, []
+    if power > 1 or not losses.is_affine():
+        excess = cp.Variable(base.size)
+        constraints = [losses - level <= excess]
     if power == 1:
-        (excess, constraints), terms = _at_least(losses - level), cp.Variable(base.size)
         cone = cp.ExpCone(excess, scale, terms)
         return DualForm(mean - multiplier + base @ terms, [*constraints, cone])
-    # Here the level is η − λ/(k − 1), where the ramp (k − 1)·(ℓ − level) is zero.
-    offset = mean + multiplier / (power * (power - 1))
-    ramps = _ramp_above_one if power > 1 else _ramp_below_one
-    total, constraints = ramps((power - 1) * (losses - level), multiplier, power, base)
-    return DualForm(offset + total / power, constraints)
-
-
-def _ramp_above_one(ramp: Any, multiplier: Any, power: float, base: Floats) -> DualForm:
-    """λ·Σ q·(ramp₊/λ)^(k/(k − 1)), from above."""
-    import cvxpy as cp
-
-    share = Fraction(1 - 1 / power).limit_denominator(_LARGEST_DENOMINATOR)
-    if abs(float(share) - (1 - 1 / power)) > _ROUNDING:
-        terms, raised = cp.Variable(base.size), cp.Variable(base.size)
-        cone = _mean(terms, multiplier * np.ones(base.size), 1 - 1 / power, raised)
-        return DualForm(base @ terms, [ramp <= raised, cone])
-    # Second-order cones are exact for a simple fraction, and solvers fail on them less often.
-    weighted = cp.multiply(base ** float(share), cp.pos(ramp))
-    if power == 2:
-        return DualForm(cp.quad_over_lin(weighted, multiplier), [])
-    total, order = cp.Variable(), cast(Any, 1 / share)
-    mean = cp.geo_mean(cp.hstack([total, multiplier]), [share, 1 - share])
-    return DualForm(total, [cp.pnorm(weighted, order) <= mean])
-
-
-def _ramp_below_one(ramp: Any, multiplier: Any, power: float, base: Floats) -> DualForm:
-    """Likewise for a positive ramp: from above at a positive power, otherwise from below."""
-    import cvxpy as cp
-
-    (negated, constraints), terms = _at_least(-ramp), cp.Variable(base.size)
-    scale = multiplier * np.ones(base.size)
-    if power > 0:
-        cone = _mean(-negated, terms, power, scale)
+    # The level is now η − λ/(k − 1), and each term is λ·(ramp/λ)^(k/(k − 1)).
+    ramp = (power - 1) * excess
+    if power > 1:
+        constraints += _below_mean(ramp, terms, scale, 1 - 1 / power)
+    elif power > 0:
+        constraints += _below_mean(scale, ramp, terms, power)
     else:
-        cone = _mean(-negated, scale, power / (power - 1), terms)
-    return DualForm(base @ terms, [*constraints, cone])
+        constraints += _below_mean(terms, ramp, scale, power / (power - 1))
+    return DualForm(mean + (multiplier / (power - 1) + base @ terms) / power, constraints)
 
 
-def _at_least(values: Any) -> tuple[Any, list[Any]]:
-    """Cones take affine arguments only."""
+def _below_mean(least: Any, first: Any, second: Any, share: float) -> list[Any]:
+    """Constraints that hold the size of ``least`` within first^share · second^(1 − share)."""
     import cvxpy as cp
+    from cvxpy.utilities.power_tools import gm_constrs
 
-    if values.is_affine():
-        return values, []
-    bound = cp.Variable(values.size)
-    return bound, [values <= bound]
-
-
-def _mean(first: Any, second: Any, share: float, least: Any) -> Any:
-    """The constraint first^share · second^(1 − share) ≥ |least|."""
-    import cvxpy as cp
-
-    if share == 0.5:
-        return cp.SOC(first + second, cp.vstack([first - second, 2 * least]), axis=0)
-    return cp.PowCone3D(first, second, least, share)
+    fraction = Fraction(share).limit_denominator(_LARGEST_DENOMINATOR)
+    if abs(float(fraction) - share) > _ROUNDING:
+        return [cp.PowCone3D(first, second, least, share)]
+    return list(gm_constrs(least, [first, second], (fraction, 1 - fraction)))

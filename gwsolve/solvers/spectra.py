@@ -128,6 +128,39 @@ class Mixture(NamedTuple):
         return DualForm(self.slope * (base @ bound[:, 0]) + tails, [losses <= bound[:, 0]])
 
 
+def sorted_dual(losses: Any, spectrum: Floats) -> DualForm:
+    """⟨spectrum, sorted losses⟩ for a rising spectrum, in n·log² n variables where tails take n².
+
+    The losses pass through a sorting network. Each comparator keeps the sum of its two inputs, and
+    its upper output is at least both. Pushing them further apart than a sort does can only cost.
+    """
+    import cvxpy as cp
+
+    size = spectrum.size
+    wires, inputs, count = np.arange(size), [], size
+    for low, high in _comparators(size):
+        inputs.append(np.column_stack([wires[low], wires[high]]))
+        wires[low] = count + 2 * np.arange(low.size)
+        wires[high] = wires[low] + 1
+        count += 2 * low.size
+    values, pairs = cp.Variable(count), np.concatenate(inputs)
+    first, second = values[pairs[:, 0]], values[pairs[:, 1]]
+    lower, upper = values[size::2], values[size + 1 :: 2]
+    sorts = [lower + upper == first + second, first <= upper, second <= upper]
+    return DualForm(spectrum @ values[wires], [losses <= values[:size], *sorts])
+
+
+def _comparators(size: int) -> Iterator[tuple[Indices, Indices]]:
+    """The layers of Batcher's odd–even merge sort, as the two ends of each comparator."""
+    for stage in range((size - 1).bit_length()):
+        run = 2**stage
+        for step in (run >> shift for shift in range(stage + 1)):
+            low = np.arange(step % run, size - step)
+            is_paired = (low - step % run) // step % 2 == 0
+            low = low[is_paired & (low // (2 * run) == (low + step) // (2 * run))]
+            yield low, low + step
+
+
 def reached_levels(problem: Problem) -> Floats:
     """The share of its stratum that is passed after each sample, from the largest loss down."""
     return np.concatenate(
