@@ -1,6 +1,6 @@
 """The checks on what `DROLoss` is built from, and called with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ def _count_labelled(labels: Any) -> int:
     if isinstance(labels, list | tuple) and labels and np.ndim(labels[0]) == 1:
         return max(len(labels), len(labels[0]))
     # What has no length is left for the check on labels to describe.
-    return max(len(labels), 1) if np.iterable(labels) else 1
+    return max(len(labels), 1) if isinstance(labels, Sized) else 1
 
 
 def as_losses(losses: torch.Tensor) -> torch.Tensor:

@@ -145,7 +145,7 @@ class DROLoss(torch.nn.Module):
         return samples.reweight(samples.problem(losses, self.tol, device), self.rule)
 
     def _start_memory(self) -> None:
-        self.memory = self.samples and memory_for(self.samples)
+        self.memory = memory_for(self.samples) if self.samples else None
         for name, start in (self.memory.start() if self.memory else {}).items():
             if not hasattr(self, name):
                 self.register_buffer(name, start)
