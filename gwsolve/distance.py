@@ -1,7 +1,7 @@
 """The geometric Wasserstein distance, its geodesics, and smoothness on a graph."""
 
 import math
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from gwsolve.arguments.arrays import (
     require_number,
 )
 from gwsolve.graph.graph import as_graph
+from gwsolve.numerics.measures import inner
 from gwsolve.solvers.devices.cpu import Passes
 from gwsolve.solvers.geometric.geodesics import Transport
 
@@ -22,7 +23,17 @@ _SAME_MASS = 1e-7
 _LOOSEST = 0.1
 
 
-def geometric_distance(a: Any, b: Any, graph: Any, *, tol: float = 1e-3) -> float:
+@overload
+def geometric_distance(
+    a: Any, b: Any, graph: Any, *, tol: float = ..., return_gradients: Literal[False] = ...
+) -> float: ...
+@overload
+def geometric_distance(
+    a: Any, b: Any, graph: Any, *, tol: float = ..., return_gradients: Literal[True]
+) -> tuple[float, Floats, Floats]: ...
+def geometric_distance(
+    a: Any, b: Any, graph: Any, *, tol: float = 1e-3, return_gradients: bool = False
+) -> float | tuple[float, Floats, Floats]:
     """``GW(a, b)``, not squared, to a relative ``tol``. It is not symmetric.
 
     Its square is the least kinetic energy of a flow that takes ``a`` to ``b`` in unit time along
@@ -30,13 +41,33 @@ def geometric_distance(a: Any, b: Any, graph: Any, *, tol: float = 1e-3) -> floa
     non-negative weight a node, and are normalised for you. Mass may cross empty nodes.
     The distance is infinite where mass would have to move between components.
 
+    With ``return_gradients`` the result is ``(distance, d_a, d_b)``: the gradients of the
+    distance's *square* in ``a`` and ``b`` as you gave them, so ``⟨a, d_a⟩ = ⟨b, d_b⟩ = 0``. Their
+    mean error, weighted by ``a`` and ``b``, is about ``tol`` of their size. Where ``b`` is 0 the
+    slope can be −∞, and ``d_b`` is only very negative. An infinite distance has no gradient, and
+    raises a `ValueError`.
+
     >>> round(geometric_distance([1, 0], [0.25, 0.75], [[0, 1], [1, 0]]), 2)
     1.0
+    >>> edge = [[0, 1], [1, 0]]
+    >>> geometric_distance([1, 0], [0.25, 0.75], edge, return_gradients=True)[2].round(1)
+    array([-3.,  1.])
     """
     transport = _transport(a, b, graph, tol)
-    if transport is None:
-        return math.inf
-    return math.sqrt(transport.cost() / transport.passes.layout.scale)
+    if not return_gradients:
+        return (
+            math.sqrt(transport.cost() / transport.passes.layout.scale) if transport else math.inf
+        )
+    transport = _joined(transport)
+    layout = transport.passes.layout
+    cost, d_source, d_target = transport.gradients()
+
+    def as_given(gradient: Floats, mass: Floats, given: Any) -> Floats:
+        centred = (gradient - inner(gradient, mass))[layout.position]
+        return centred / layout.scale / float(as_vector(given, "weights").sum())
+
+    d_a, d_b = as_given(d_source, transport.source, a), as_given(d_target, transport.target, b)
+    return math.sqrt(cost / layout.scale), d_a, d_b
 
 
 def geodesic(a: Any, b: Any, graph: Any, n_points: int = 11, *, tol: float = 1e-3) -> Floats:
@@ -51,12 +82,7 @@ def geodesic(a: Any, b: Any, graph: Any, n_points: int = 11, *, tol: float = 1e-
            [0.  , 1.  ]])
     """
     require_count(n_points, "n_points", 2)
-    transport = _transport(a, b, graph, tol)
-    if transport is None:
-        raise ValueError(
-            "no path joins a and b, because they put different mass on a component of the graph; "
-            "connect the graph, or rescale each component"
-        )
+    transport = _joined(_transport(a, b, graph, tol))
     return transport.path(n_points)[:, transport.passes.layout.position]
 
 
@@ -85,6 +111,15 @@ def dirichlet_energy(weights: Any, graph: Any, base_weights: Any = None) -> floa
     ratio, ones = (mass / base)[layout.order], np.ones(layout.size)
     energy = Passes(layout).hamiltonian(ratio, ones).energy
     return 4 * energy / (layout.mean_degree * layout.size) if graph.n_edges else 0.0
+
+
+def _joined(transport: Transport | None) -> Transport:
+    if transport is None:
+        raise ValueError(
+            "no path joins a and b, because they put different mass on a component of the graph; "
+            "connect the graph, or rescale each component"
+        )
+    return transport
 
 
 def _transport(a: Any, b: Any, graph: Any, tol: float) -> Transport | None:

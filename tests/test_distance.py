@@ -60,3 +60,42 @@ def test_dirichlet_energy_is_its_definition():
     assert gw.dirichlet_energy([1, 3, 0], np.ones((3, 3)), [1, 1, 0]) == pytest.approx(1)
     with pytest.raises(ValueError, match=r"weights\[2\]"):
         gw.dirichlet_energy([1, 3, 1], np.ones((3, 3)), [1, 1, 0])
+
+
+def test_gradients_on_two_nodes_follow_the_closed_form():
+    # GW² = 4·(√a − √b)²/w in the first node's masses.
+    a, b = np.array([0.6, 0.4]), np.array([0.1, 0.9])
+    distance, d_a, d_b = gw.geometric_distance(a, b, 5 * np.array(EDGE), return_gradients=True)
+    drop = a[0] ** 0.5 - b[0] ** 0.5
+    assert distance == pytest.approx(2 * drop / 5**0.5, rel=1e-3)
+    assert d_a[0] - d_a[1] == pytest.approx(4 * drop / a[0] ** 0.5 / 5, rel=2e-3)
+    assert d_b[0] - d_b[1] == pytest.approx(-4 * drop / b[0] ** 0.5 / 5, rel=2e-3)
+
+
+@pytest.mark.parametrize("has_zeros", [False, True])
+def test_gradients_match_finite_differences(has_zeros):
+    graph, losses, a = weighted_cloud(30)
+    a, b = 7 * a, np.exp(losses)
+    if has_zeros:
+        a[::5] = b[1::5] = b[0] = 0
+    _, d_a, d_b = gw.geometric_distance(a, b, graph, return_gradients=True)
+
+    def square(a, b):
+        return gw.geometric_distance(a, b, graph, tol=1e-5) ** 2
+
+    u, v = 0.03 * np.random.default_rng(0).normal(size=(2, 30)) * (a, b)
+    for gradient, move, change in [
+        (d_a, u, square(a + u, b) - square(a - u, b)),
+        (d_b, v, square(a, b + v) - square(a, b - v)),
+    ]:
+        assert gradient @ move == pytest.approx(
+            change / 2, abs=3e-3 * np.abs(gradient * move).sum()
+        )
+
+
+def test_gradients_where_the_distance_is_zero_or_infinite():
+    distance, *gradients = gw.geometric_distance([1, 2], [1, 2], EDGE, return_gradients=True)
+    assert distance == 0
+    assert np.abs(gradients).max() <= 1e-12
+    with pytest.raises(ValueError, match="component"):
+        gw.geometric_distance([1, 2], [2, 1], np.zeros((2, 2)), return_gradients=True)

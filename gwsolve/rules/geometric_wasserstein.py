@@ -1,5 +1,5 @@
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import field, replace
 from typing import Any, ClassVar, Self
 
@@ -7,6 +7,7 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.incidence import arc_matrices
+from gwsolve.numerics.measures import inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.rules.base import Property
@@ -14,9 +15,14 @@ from gwsolve.rules.kl import relative_entropy_expression
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.geometric.entropic import EntropicWorstCase
 from gwsolve.solvers.geometric.exact import ExactWorstCase
-from gwsolve.solvers.ode.refinement import Run
+from gwsolve.solvers.geometric.proof import Proof
+from gwsolve.solvers.ode.runs import Ladder, Run
+from gwsolve.solvers.precedent import Precedent
 from gwsolve.solvers.protocols import BallSolver
 from gwsolve.solvers.scaled import ScaledProblem
+
+#: The relative rounding of a mean over the samples.
+_SUM_ROUNDING = 1e-13
 
 
 class GeometricWasserstein(Ball):
@@ -65,16 +71,16 @@ class GeometricWasserstein(Ball):
         scaled = ScaledProblem.of(problem)
         if self.penalty is None:
             cost = self.bound * scaled.layout.scale
-            run = self._solver(scaled, problem).at_cost(cost) if scaled.moves(cost) else None
-            return self._solution(scaled, run)
+            return self._solved(problem, scaled, cost, lambda solver: solver.at_cost(cost))
         time = scaled.time_scale / 2 / float(self.penalty) if self.penalty else math.inf
-        run = self._solver(scaled, problem).at_time(time) if scaled.moves(time) else None
-        return replace(self._solution(scaled, run), penalty=float(self.penalty))
+        solution = self._solved(problem, scaled, time, lambda solver: solver.at_time(time))
+        return replace(solution, penalty=float(self.penalty))
 
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
         scaled, target = ScaledProblem.of(problem), 1 / ess - 1
-        run = self._solver(scaled, problem).at_chi_square(target) if scaled.moves(target) else None
-        solution = self._solution(scaled, run)
+        solution = self._solved(
+            problem, scaled, target, lambda solver: solver.at_chi_square(target)
+        )
         return self.with_params(radius=solution.divergence), solution
 
     def weaker(self, problem: Problem, fractions: Floats) -> Iterator[tuple[Self, Solution]]:
@@ -88,10 +94,40 @@ class GeometricWasserstein(Ball):
             solution = self._solution(scaled, run)
             yield self.with_params(radius=solution.divergence), solution
 
-    def _solver(self, scaled: ScaledProblem, problem: Problem) -> BallSolver:
-        if entropy := scaled.scaled_entropy(self.entropy):
-            return EntropicWorstCase(scaled, entropy, problem.tol)
-        return ExactWorstCase(scaled, problem.tol)
+    def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
+        scaled = ScaledProblem.of(replace(problem, device="cpu"))
+        radius = self.bound * scaled.layout.scale
+        price = float(self.penalty or 0.0) / scaled.time_scale
+        gains = (0.0, 0.0)
+        if scaled.moves(radius) and scaled.moves(1 / 2 / price if price else math.inf):
+            own = solution if isinstance(solution.resume, Precedent) else self.solve(problem)
+            penalty = own.penalty if self.penalty is None else self.penalty
+            time = scaled.time_scale / 2 / float(penalty) if penalty else math.inf
+            proof = Proof(scaled, scaled.scaled_entropy(self.entropy), radius, price)
+            potential = own.resume.potential if proof.entropy else None
+            gains = proof.gains(time, potential, problem.tol, may_saturate=not own.resume.ladder)
+        mean = problem.extremes[1] + problem.loss_range * inner(problem.base, problem.unit_losses)
+        rounding = _SUM_ROUNDING * (problem.extremes[1] - mean) + 4 * math.ulp(mean)
+        return mean + scaled.unit * gains[0] - rounding, mean + scaled.unit * gains[1] + rounding
+
+    def _solved(
+        self,
+        problem: Problem,
+        scaled: ScaledProblem,
+        strength: float,
+        ask: Callable[[BallSolver], Run],
+    ) -> Solution:
+        if not scaled.moves(strength):
+            return self._solution(scaled, None)
+        entropy = scaled.scaled_entropy(self.entropy)
+
+        def solve(ladder: Ladder | None) -> Run:
+            if entropy:
+                return ask(EntropicWorstCase(scaled, entropy, problem.tol, ladder))
+            return ask(ExactWorstCase(scaled, problem.tol, ladder))
+
+        run, precedent = Precedent.of(problem, scaled, "ball", entropy).follow(solve, scaled)
+        return replace(self._solution(scaled, run), resume=precedent)
 
     def _solution(self, scaled: ScaledProblem, run: Run | None) -> Solution:
         if run is None:

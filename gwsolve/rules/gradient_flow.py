@@ -1,10 +1,14 @@
-from dataclasses import KW_ONLY
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, replace
 from typing import ClassVar, Self
 
+from gwsolve.arguments.arrays import Floats
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.flow.integration import Flow
-from gwsolve.solvers.ode.refinement import Run
+from gwsolve.solvers.ode.runs import Ladder, Run
+from gwsolve.solvers.precedent import Precedent
 from gwsolve.solvers.protocols import GraphSolver
 from gwsolve.solvers.scaled import ScaledProblem
 
@@ -62,18 +66,51 @@ class GradientFlow(Rule):
     def solve(self, problem: Problem) -> Solution:
         scaled = ScaledProblem.of(problem, local=True)
         time = float(self.time or 0.0) * scaled.time_scale
-        run = self._flow(scaled, problem).at_time(time) if scaled.moves(time) else None
-        return self._solution(scaled, run)
+        return self._solved(problem, scaled, time, lambda flow: flow.at_time(time))[1]
 
     def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
         scaled, target = ScaledProblem.of(problem, local=True), 1 / ess - 1
-        run = self._flow(scaled, problem).at_chi_square(target) if scaled.moves(target) else None
-        time = run.time / scaled.time_scale if run else 0.0
-        return self.with_params(time=time), self._solution(scaled, run)
+        time, solution = self._solved(
+            problem, scaled, target, lambda flow: flow.at_chi_square(target)
+        )
+        return self.with_params(time=time), solution
 
-    def _flow(self, scaled: ScaledProblem, problem: Problem) -> GraphSolver:
+    def weaker(self, problem: Problem, fractions: Floats) -> Iterator[tuple[Self, Solution]]:
+        scaled = ScaledProblem.of(problem, local=True)
+        end, flow = float(self.time or 0.0) * scaled.time_scale, self._flow(scaled, problem)
+        if scaled.moves(end) and end == math.inf:
+            end = flow.settling_time()
+        if not scaled.moves(end) or end == math.inf:
+            yield from super().weaker(problem, fractions)
+            return
+        rule = self.with_params(time=end / scaled.time_scale)
+        times = [rule.partial_strength(float(fraction)) for fraction in fractions]
+        runs = flow.along([time * scaled.time_scale for time in times])
+        for time, run in zip(times, runs, strict=True):
+            yield self.with_params(time=time), self._solution(scaled, run)
+
+    def _solved(
+        self,
+        problem: Problem,
+        scaled: ScaledProblem,
+        strength: float,
+        ask: Callable[[GraphSolver], Run],
+    ) -> tuple[float, Solution]:
+        """The time that the flow ran for, and its solution."""
+        if not scaled.moves(strength):
+            return 0.0, self._solution(scaled, None)
+        if self.step is not None:
+            run, precedent = ask(self._flow(scaled, problem)), None
+        else:
+            earlier = Precedent.of(problem, scaled, "flow", scaled.scaled_entropy(self.entropy))
+            run, precedent = earlier.follow(
+                lambda ladder: ask(self._flow(scaled, problem, ladder)), scaled
+            )
+        return run.time / scaled.time_scale, replace(self._solution(scaled, run), resume=precedent)
+
+    def _flow(self, scaled: ScaledProblem, problem: Problem, ladder: Ladder | None = None) -> Flow:
         step = None if self.step is None else float(self.step) * scaled.time_scale
-        return Flow(scaled, scaled.scaled_entropy(self.entropy), step, problem.tol)
+        return Flow(scaled, scaled.scaled_entropy(self.entropy), step, problem.tol, ladder)
 
     def _solution(self, scaled: ScaledProblem, run: Run | None) -> Solution:
         run = run or Run(scaled.base, time=0.0)

@@ -8,7 +8,7 @@ A solver that cannot promise that raises `ConvergenceError`.
 
 from typing import Protocol
 
-from gwsolve.solvers.ode.refinement import Run
+from gwsolve.solvers.ode.runs import Run
 
 
 class GraphSolver(Protocol):

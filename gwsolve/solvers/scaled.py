@@ -11,7 +11,7 @@ from gwsolve.numerics.measures import relative_entropy
 from gwsolve.problem import Problem
 from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.devices.choice import passes_on
-from gwsolve.solvers.devices.cpu import Passes, take
+from gwsolve.solvers.devices.cpu import Passes, Probe, take
 
 #: Scaled losses reach about 2 to this power, so the squares of far smaller gaps do not underflow.
 _LOSS_EXPONENT = 200
@@ -56,6 +56,11 @@ class ScaledProblem:
         """The losses and the base, where the passes run."""
         return self.passes.upload(self.losses), self.passes.upload(self.base)
 
+    @cached_property
+    def probe(self) -> Probe:
+        """H at the losses, which gives the first rates of the sweep and the flow."""
+        return self.passes.hamiltonian(*self.uploaded)
+
     @property
     def time_scale(self) -> float:
         """The kernels' time for one unit of the caller's."""
@@ -87,6 +92,16 @@ class ScaledProblem:
         """p ∝ q·exp(logits), where each component keeps its mass."""
         tilt = np.exp(logits - self.layout.component_maxima(logits))
         return self.layout.rescaled(self.base * tilt, self.base)
+
+    def log_softmax(self, logits: Floats) -> tuple[Floats, Floats]:
+        """log(p/q) for those weights, and what was taken from the logits to give it."""
+        layout = self.layout
+        top = layout.component_maxima(logits)
+        logits = logits - top
+        total = layout.component_sums(self.base * np.exp(logits))
+        total = np.log(total / layout.component_sums(self.base))
+        logits -= total
+        return logits, np.broadcast_to(top + total, logits.shape)
 
     def to_samples(self, mass: Floats) -> Floats:
         """A distribution in the caller's order."""

@@ -21,15 +21,17 @@ def march(
     indices: Indices,
     weights: Floats | None,
     start: Floats,
+    floor: Floats,
     dt: float,
     stationary: bool,
 ) -> Floats:
     """Solve φ = start + dt·H(φ) from the highest node down, as in Dijkstra's algorithm.
 
+    No node ends below its ``floor``, which is at least ``start``.
     With ``stationary``, solve −φ = dt·H(φ) instead, keeping the zeros of ``start``.
     """
     size = start.size
-    value = start.copy()
+    value = floor.copy()
     heap = np.arange(size)
     place = np.arange(size)
     for slot in range(size // 2, -1, -1):

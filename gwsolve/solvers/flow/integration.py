@@ -1,7 +1,7 @@
 """The paper's gradient flow: mass moves from i to j at rate w·p_i·(ξ_j − ξ_i)₊."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +15,10 @@ from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.devices.cpu import Probe, Update
 from gwsolve.solvers.flow.diffusion import Diffusion
 from gwsolve.solvers.geometric.exact import first_time_for
-from gwsolve.solvers.geometric.sweep import HamiltonJacobi, carry_uphill, turnover_time
+from gwsolve.solvers.geometric.sweep import carry_uphill, turnover_time
 from gwsolve.solvers.ode.events import Event, until_event
-from gwsolve.solvers.ode.refinement import NEGLIGIBLE, Run, refine
+from gwsolve.solvers.ode.refinement import NEGLIGIBLE, refine, resume
+from gwsolve.solvers.ode.runs import Ladder, Run
 from gwsolve.solvers.ode.stepping import (
     Adaptive,
     FixedEuler,
@@ -40,6 +41,8 @@ _MOST_PHANTOM_MASS = 1e-3
 _LONG_FLOW = 8.0
 #: time·entropy·degree beyond which rounding hides what still crosses the valleys.
 _LONGEST_DIFFUSION = 1e11
+#: d log χ² / d log(time) at short times.
+_CHI_SQUARE_SLOPE = 2.0
 
 
 class Drift:
@@ -73,17 +76,22 @@ class Flow:
     """A `GraphSolver` that follows the flow, by adaptive steps or by a fixed ``step``."""
 
     def __init__(
-        self, scaled: ScaledProblem, entropy: float, step: float | None, tol: float
+        self,
+        scaled: ScaledProblem,
+        entropy: float,
+        step: float | None,
+        tol: float,
+        ladder: Ladder | None = None,
     ) -> None:
+        self.ladder = ladder
         self.scaled, self.entropy, self.step, self.tol = scaled, entropy, step, tol
         self.system = Diffusion(scaled, entropy, tol) if entropy else Drift(scaled)
         self.start = Point(self.system, 0.0, scaled.uploaded[1])
 
     @cached_property
     def turnover(self) -> float:
-        scaled, (losses, base) = self.scaled, self.scaled.uploaded
-        drift = turnover_time(HamiltonJacobi(scaled.passes, base).probe(losses))
-        return 1 / (1 / drift + self.entropy * scaled.layout.mean_degree)
+        drift = turnover_time(self.scaled.probe)
+        return 1 / (1 / drift + self.entropy * self.scaled.layout.mean_degree)
 
     @cached_property
     def limit(self) -> Run:
@@ -102,11 +110,41 @@ class Flow:
             return self._last(until_time(self._fixed(self.step, time), self.start, time), math.inf)
         if time == math.inf:
             return self.limit
-        return refine(
-            lambda m: self._follow(until_time(self._scheme(m), self.start, time)),
-            self.tol,
-            self.scaled.base.size,
-        )
+
+        def solve(refinement: float, expected: Run | None) -> Run:
+            return self._follow(until_time(self._scheme(refinement), self.start, time))
+
+        return resume(solve, self.ladder and self.ladder.to_time(time), self.scaled, self.tol)
+
+    def along(self, times: Sequence[float]) -> Iterator[Run]:
+        """`at_time` at rising, finite times. Each goes on from the last whole step before it."""
+        reached: dict[float, Point] = {}
+
+        def moves(scheme: Scheme, key: float) -> Iterator[Move]:
+            for move in until_time(scheme, reached.get(key, self.start), time):
+                if move.end.time < time:
+                    reached[key] = move.end
+                yield move
+
+        def solve(refinement: float) -> Run:
+            run = self._follow(moves(self._scheme(refinement), refinement))
+            return replace(run, refinement=refinement)
+
+        for time in times:
+            if self.step is not None:
+                yield self._last(moves(self._fixed(self.step, time), self.step), math.inf)
+                continue
+            known = [solve(refinement) for refinement in sorted(reached)]
+            yield refine(solve, self.tol, self.scaled.base.size, known=known)
+            for refinement in sorted(reached)[:-2]:
+                del reached[refinement]
+
+    def settling_time(self) -> float:
+        """When the flow has reached its limit, to ``tol``. Infinite if that takes too long."""
+        try:
+            return self._follow(until_time(self._scheme(1.0), self.start, math.inf)).time
+        except ConvergenceError:
+            return math.inf
 
     def at_chi_square(self, target: float) -> Run:
         guess = first_time_for(self.scaled, target)
@@ -119,16 +157,26 @@ class Flow:
 
             return until_event(scheme, self.start, Event(gauge, guess, precision))
 
-        def solve(refinement: float) -> Run:
-            return self._follow(
+        def solve(refinement: float, expected: Run | None = None) -> Run:
+            run = self._follow(
                 moves(
                     self._scheme(refinement).expecting(guess), _EVENT_SHARE * self.tol / refinement
                 ),
                 target,
             )
+            # Every run looks for the first crossing itself, so any can guide another.
+            return replace(run, slope=_CHI_SQUARE_SLOPE)
 
         if self.step is None:
-            return refine(solve, self.tol, self.scaled.base.size)
+            base = self.scaled.base
+            ladder = self.ladder and self.ladder.to_chi_square(target, base)
+            return resume(
+                solve,
+                ladder,
+                self.scaled,
+                self.tol,
+                gauge=lambda run: chi_square(run.weights, base) / target,
+            )
         # Fixed steps can chatter for ever, so the exact flow says when to give up.
         longest = _PATIENCE * solve(1.0).time + _SPARE_STEPS * self.step
         return self._last(moves(self._fixed(self.step, longest), _EVENT_SHARE * self.tol), longest)

@@ -54,6 +54,10 @@ class Forecast(NamedTuple):
     potential: Floats
 
 
+#: Whether a sweep is near enough to the minimum.
+Done = Callable[[Swept, Forecast], bool]
+
+
 class Dual:
     """Remembers the sweep's curvature, which does not depend on the marginal."""
 
@@ -87,9 +91,7 @@ class Dual:
             occupancy=np.abs(occupancy),
         )
 
-    def minimise(
-        self, marginal: Marginal, potential: Floats, done: Callable[[Swept, Forecast], bool]
-    ) -> tuple[Swept, Forecast]:
+    def minimise(self, marginal: Marginal, potential: Floats, done: Done) -> tuple[Swept, Forecast]:
         swept = self.sweep(potential)
         value, wanted = marginal.at(swept.potential)
         for _ in range(_MAX_SWEEPS):

@@ -16,11 +16,13 @@ from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.geometric.dual import Dual, Forecast
 from gwsolve.solvers.geometric.exact import ExactWorstCase, first_time_for
-from gwsolve.solvers.geometric.fixed_point import MILD, FixedPoint, NotMildError, RunGauge
+from gwsolve.solvers.geometric.fixed_point import MILD, FixedPoint, NotMildError, tilt_after
 from gwsolve.solvers.geometric.geodesics import squared_distance
 from gwsolve.solvers.geometric.marginals import EntropicMarginal
 from gwsolve.solvers.geometric.preconditioner import Preconditioner, Swept
-from gwsolve.solvers.ode.refinement import EVENT_SHARE, NEGLIGIBLE, Run, refine
+from gwsolve.solvers.ode.events import has_kept_rising
+from gwsolve.solvers.ode.refinement import EVENT_SHARE, NEGLIGIBLE, RunGauge, resume
+from gwsolve.solvers.ode.runs import Ladder, Run
 from gwsolve.solvers.scaled import ScaledProblem
 
 #: The factor between times during continuation, and the accuracy asked on the way.
@@ -41,6 +43,8 @@ _GIBBS_SHARE = 1 / 4
 _COST_PER_WEIGHT = 4
 #: Conjugate gradients can be asked for no more digits than these.
 _MOST_SHARPENING = 1e10
+#: An earlier run that is further than this in L1 from what it now implies is no place to start.
+_FAR_START = 0.5
 
 
 class _Solved(NamedTuple):
@@ -52,12 +56,21 @@ class _Solved(NamedTuple):
 class EntropicWorstCase:
     """A `BallSolver`: by the fixed point where the entropy is mild, and otherwise by the dual."""
 
-    def __init__(self, scaled: ScaledProblem, entropy: float, tol: float) -> None:
+    def __init__(
+        self, scaled: ScaledProblem, entropy: float, tol: float, ladder: Ladder | None = None
+    ) -> None:
         self.scaled, self.entropy, self.tol = scaled, entropy, tol
         self.dual = Dual(scaled.passes, scaled.base)
         self.mild_time = MILD / (entropy * scaled.layout.mean_degree)
         self.faint_time = _FAINT * tol * self.mild_time
         self.latest: _Solved | None = None
+        #: A time and a potential to go on from, in place of the latest solution.
+        self.seed: tuple[float, Floats] | None = None
+        #: What a search has read, by time.
+        self.gauges: dict[float, float] = {}
+        is_plain = ladder is not None and ladder.foot.potential is None
+        self.ladder = None if is_plain else ladder
+        self.plain_ladder = ladder if is_plain else None
 
     @cached_property
     def gibbs(self) -> Floats:
@@ -66,57 +79,77 @@ class EntropicWorstCase:
 
     @cached_property
     def plain(self) -> ExactWorstCase:
-        return ExactWorstCase(self.scaled, self.tol)
+        return ExactWorstCase(self.scaled, self.tol, self.plain_ladder)
 
     def at_time(self, time: float) -> Run:
         if time < self.faint_time:
             return self.plain.at_time(time)
 
-        def solve(refinement: float) -> Run:
-            self.dual.refinement = refinement
+        def solve(refinement: float, expected: Run | None) -> Run:
+            self._prepare(refinement, expected)
             run = self._reach(time, lambda *_: 0.0)
             return run if run.time == time else replace(self._unbounded(), time=time)
 
-        return self._if_mild(time, gauge=None) or refine(solve, self.tol, self.scaled.base.size)
+        ladder = self.ladder and self.ladder.to_time(time)
+        run = self._if_mild(time, None, ladder) or resume(
+            solve, self._near(ladder), self.scaled, self.tol
+        )
+        return replace(run, time=time)
 
     def at_cost(self, cost: float) -> Run:
-        def gauge(swept: Swept, forecast: Forecast) -> float:
+        def forecast_gauge(swept: Swept, forecast: Forecast) -> float:
             return max(swept.cost + forecast.cost, swept.cost / 2) / cost
 
-        guess = self.plain.linear_time(cost)
+        def gauge(run: Run) -> float:
+            return run.cost / cost
+
+        guess, ladder = self.plain.linear_time(cost), self.ladder and self.ladder.to_cost(cost)
         if guess < self.faint_time and (run := self.plain.at_cost(cost)).time < self.faint_time:
             return run
-        if guess < self.mild_time:
+        if guess < self.mild_time and not ladder:
             guess = self.plain.rough_time(cost)
-        return self._if_mild(guess, lambda run: run.cost / cost) or self._search(gauge, guess)
+        return self._if_mild(guess, gauge, ladder) or self._search(
+            forecast_gauge, gauge, guess, ladder
+        )
 
     def at_chi_square(self, target: float) -> Run:
-        def gauge(swept: Swept, forecast: Forecast) -> float:
-            return chi_square(swept.weights, self.scaled.base) / target
+        def gauge(run: Run | Swept, *_: Forecast) -> float:
+            return chi_square(run.weights, self.scaled.base) / target
 
-        guess, base = first_time_for(self.scaled, target), self.scaled.base
+        guess = first_time_for(self.scaled, target)
         if (
             guess < self.faint_time
             and (run := self.plain.at_chi_square(target)).time < self.faint_time
         ):
             return run
-        mild = (
-            self._if_mild(guess, lambda run: chi_square(run.weights, base) / target)
-            if target <= _MONOTONE_CHI_SQUARE
-            else None
-        )
-        return mild or self._search(gauge, guess)
+        ladder = self.ladder and self.ladder.to_chi_square(target, self.scaled.base)
+        mild = self._if_mild(guess, gauge, ladder) if target <= _MONOTONE_CHI_SQUARE else None
+        run = mild or self._search(gauge, gauge, guess, ladder)
+        if run.ladder and (mild or has_kept_rising(self.gauges)):
+            foot = replace(run.ladder.foot, slope=_FIRST_SLOPE)
+            return replace(run, ladder=replace(run.ladder, foot=foot))
+        return run
 
-    def _if_mild(self, time: float, gauge: RunGauge | None) -> Run | None:
-        if time > self.mild_time or self._saturating_time(time) < time:
+    def _if_mild(self, time: float, gauge: RunGauge | None, ladder: Ladder | None) -> Run | None:
+        time = ladder.foot.time if ladder and gauge else time
+        # Only the fixed point leaves stops, and where it failed before it would fail again.
+        if time > self.mild_time or (ladder and not ladder.foot.stops):
+            return None
+        if self._saturating_time(time) < time:
             return None
         try:
             solver = FixedPoint(self.scaled, self.entropy, time, gauge, self.tol)
-            return refine(solver.solve, self.tol, self.scaled.base.size)
+            return resume(solver.solve, ladder, self.scaled, self.tol, gauge=gauge)
         except NotMildError:
             return None
 
-    def _search(self, gauge: Callable[[Swept, Forecast], float], guess: float) -> Run:
+    def _search(
+        self,
+        gauge: Callable[[Swept, Forecast], float],
+        run_gauge: RunGauge,
+        guess: float,
+        ladder: Ladder | None,
+    ) -> Run:
         time, slope = min(guess, self.mild_time, self._saturating_time(guess)), _FIRST_SLOPE
 
         def slack(swept: Swept, forecast: Forecast) -> float:
@@ -125,22 +158,39 @@ class EntropicWorstCase:
         def evaluate(time: float) -> Trial[Run]:
             run = self._reach(time, slack)
             assert self.latest
-            reached = gauge(self.latest.swept, self.latest.forecast)
-            return Trial(reached, run, last=self._is_unbounded(run))
+            self.gauges[time] = gauge(self.latest.swept, self.latest.forecast)
+            return Trial(self.gauges[time], run, last=self._is_unbounded(run))
 
-        def solve(refinement: float) -> Run:
+        def solve(refinement: float, expected: Run | None) -> Run:
             nonlocal time, slope
-            self.dual.refinement = refinement
+            self._prepare(refinement, expected)
             search = Crossing(
                 evaluate, EVENT_SHARE * self.tol / refinement**0.5, slope, growth=_SCAN_GROWTH
             )
-            trial = search.find(time)
+            trial = search.find(expected.time if expected else time)
             time, slope = trial.answer.time, search.slope
             if trial.last and trial.gauge < 1 - search.precision:
                 return self._unbounded()
             return trial.answer
 
-        return refine(solve, self.tol, self.scaled.base.size)
+        return resume(solve, self._near(ladder), self.scaled, self.tol, gauge=run_gauge)
+
+    def _near(self, ladder: Ladder | None) -> Ladder | None:
+        """The dual's wanted weights are exponential in the losses, so it needs a near start."""
+        if ladder is None:
+            return None
+        wanted = self.scaled.softmax(tilt_after(ladder.foot, self.scaled, self.entropy))
+        return ladder if l1_distance(wanted, ladder.foot.weights) <= _FAR_START else None
+
+    def _prepare(self, refinement: float, expected: Run | None) -> None:
+        self.dual.refinement = refinement
+        if expected is None or expected.potential is None:
+            return
+        potential = expected.potential
+        if self.latest is None:
+            tilt = tilt_after(expected, self.scaled, self.entropy)
+            potential = expected.time * (self.scaled.losses - self.entropy * tilt)
+        self.seed = (expected.time, potential)
 
     def _saturating_time(self, time: float) -> float:
         """After this time the worst case without entropy no longer changes."""
@@ -153,11 +203,13 @@ class EntropicWorstCase:
 
     def _unbounded(self) -> Run:
         assert self.latest
-        cost, _ = squared_distance(self.dual, self.gibbs, self.latest.swept.potential, self.tol)
-        return Run(self.gibbs, math.inf, cost, exact=True)
+        cost, swept = squared_distance(self.dual, self.gibbs, self.latest.swept.potential, self.tol)
+        return Run(self.gibbs, math.inf, cost, exact=True, potential=swept.potential)
 
     def _reach(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
         """Solve at ``time``, or at an earlier time whose answer is already the unbounded one."""
+        if self.seed:
+            return self._solve(time, slack)
         while True:
             if self.latest is None:
                 safe = min(self.mild_time, self._saturating_time(time))
@@ -185,10 +237,15 @@ class EntropicWorstCase:
         marginal = EntropicMarginal(self.scaled, self.entropy, time)
         swept, forecast = self.dual.minimise(marginal, self._predict(time), done)
         self.latest = _Solved(time, swept, forecast)
-        return Run(swept.weights, time, cost=swept.cost, error=forecast.weights)
+        return Run(
+            swept.weights, time, cost=swept.cost, error=forecast.weights, potential=swept.potential
+        )
 
     def _predict(self, time: float) -> Floats:
         """Follow the last solution's tangent to a new time."""
+        if self.seed:
+            (last, potential), self.seed = self.seed, None
+            return time / last * potential
         if self.latest is None:
             return time * self.scaled.losses
         last, swept, forecast = self.latest

@@ -1,7 +1,7 @@
 """The exact worst case in a geometric Wasserstein ball, without entropy."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from gwsolve.arguments.arrays import Floats
@@ -15,7 +15,9 @@ from gwsolve.solvers.geometric.sweep import (
     eikonal_depth,
     turnover_time,
 )
-from gwsolve.solvers.ode.refinement import EVENT_SHARE, NEGLIGIBLE, Run, refine
+from gwsolve.solvers.ode.events import has_kept_rising
+from gwsolve.solvers.ode.refinement import EVENT_SHARE, NEGLIGIBLE, RunGauge, Solve, resume
+from gwsolve.solvers.ode.runs import Ladder, Run
 from gwsolve.solvers.ode.stepping import Point
 from gwsolve.solvers.scaled import ScaledProblem
 
@@ -29,16 +31,18 @@ _ROUGH_TIME = 0.05
 _COST_ROUNDING = 1e-12
 #: The saturated cost takes an infinite time, so a curve towards it stops at this share.
 _NEARLY_SATURATED = 0.95
+#: Below this d log χ² / d log(time), a small miss in χ² says little about the time.
+_FLAT_SLOPE = 0.1
 
 
 class ExactWorstCase:
     """A `BallSolver`: one sweep forwards and one backwards, refined until two runs agree."""
 
-    def __init__(self, scaled: ScaledProblem, tol: float) -> None:
-        self.scaled = scaled
-        self.tol = tol
+    def __init__(self, scaled: ScaledProblem, tol: float, ladder: Ladder | None = None) -> None:
+        self.scaled, self.tol, self.ladder = scaled, tol, ladder
         losses, base = scaled.uploaded
         self.start = Point(HamiltonJacobi(scaled.passes, base), 0.0, losses)
+        self.start.probe = scaled.probe
 
     @cached_property
     def saturated(self) -> Run:
@@ -71,12 +75,12 @@ class ExactWorstCase:
                 self.saturated, time=time, error=NEGLIGIBLE * self.tol if time < math.inf else 0.0
             )
 
-        def solve(refinement: float) -> Run:
-            sweep = Sweep(self.start, refinement)
+        def solve(refinement: float, expected: Run | None) -> Run:
+            sweep = self._sweep(refinement, expected)
             self._saturates(sweep.to_time(time))
             return replace(sweep.result(), time=time)
 
-        return self._refine(solve)
+        return self._refine(solve, self.ladder and self.ladder.to_time(time))
 
     def at_cost(self, cost: float) -> Run:
         if self.is_long(self.linear_time(cost)) and self._affords_saturation(cost):
@@ -84,9 +88,9 @@ class ExactWorstCase:
 
         hint = None
 
-        def solve(refinement: float) -> Run:
+        def solve(refinement: float, expected: Run | None) -> Run:
             nonlocal hint
-            sweep = Sweep(self.start, refinement)
+            sweep, hint = self._sweep(refinement, expected), expected.time if expected else hint
             is_saturated = self._saturates(
                 sweep.to_cost(cost, EVENT_SHARE * self.tol / refinement, hint)
             )
@@ -95,34 +99,41 @@ class ExactWorstCase:
                 return self.saturated
             return sweep.result()
 
-        return self._refine(solve)
+        ladder = self.ladder and self.ladder.to_cost(cost)
+        return self._refine(solve, ladder, gauge=lambda run: run.cost / cost)
 
     def at_chi_square(self, target: float) -> Run:
-        scaled = self.scaled
-        time, slope = first_time_for(scaled, target), 2.0
+        scaled, gauges = self.scaled, dict[float, float]()
+        ladder = self.ladder and self.ladder.to_chi_square(target, scaled.base)
+        time, slope = (0.0, ladder.foot.slope) if ladder else (first_time_for(scaled, target), 2.0)
 
-        def solve(refinement: float) -> Run:
+        def gauge(run: Run) -> float:
+            return chi_square(run.weights, scaled.base) / target
+
+        def solve(refinement: float, expected: Run | None) -> Run:
             nonlocal time, slope
-            sweep = Sweep(self.start, refinement)
+            sweep = self._sweep(refinement, expected)
 
             def evaluate(time: float) -> Trial[Run]:
                 self._saturates(sweep.to_time(time))
                 run = sweep.result()
+                gauges[time] = gauge(run)
                 left = run.weights.sum(where=scaled.losses < 0)
-                return Trial(
-                    chi_square(run.weights, scaled.base) / target,
-                    run,
-                    last=left < NEGLIGIBLE * self.tol,
-                )
+                return Trial(gauges[time], run, last=left < NEGLIGIBLE * self.tol)
 
+            if expected:
+                # The first run's time is aimed already. Later ones correct what it missed by.
+                time = expected.time / (
+                    gauge(expected) ** (1 / slope) if gauges and slope > _FLAT_SLOPE else 1
+                )
             search = Crossing(evaluate, EVENT_SHARE * self.tol / refinement, slope, growth=2.0)
             trial = search.find(time)
             if trial.last and trial.gauge < 1 - search.precision:
                 return self.saturated
             time, slope = trial.answer.time, search.slope
-            return trial.answer
+            return replace(trial.answer, slope=slope if has_kept_rising(gauges) else 0.0)
 
-        return self._refine(solve)
+        return self._refine(solve, ladder, gauge)
 
     def before(self, end: Run, fractions: Floats) -> Iterator[Run]:
         """The worst cases at rising fractions of the time to ``end``, from one forward sweep."""
@@ -136,9 +147,13 @@ class ExactWorstCase:
     def _affords_saturation(self, cost: float) -> bool:
         return self.saturated.cost <= cost * (1 + _COST_ROUNDING)
 
-    def _refine(self, solve: Callable[[float], Run]) -> Run:
+    def _sweep(self, refinement: float, expected: Run | None) -> Sweep:
+        stops = tuple(expected.time * stop for stop in expected.stops) if expected else ()
+        return Sweep(self.start, refinement, stops=stops)
+
+    def _refine(self, solve: Solve, ladder: Ladder | None, gauge: RunGauge | None = None) -> Run:
         lopsided = self.start.probe.fastest * turnover_time(self.start.probe) > _LOPSIDED
-        return refine(solve, self.tol, self.scaled.base.size, lopsided=lopsided)
+        return resume(solve, ladder, self.scaled, self.tol, gauge=gauge, lopsided=lopsided)
 
     def _saturates(self, points: Iterator[Point]) -> bool:
         """Follow a sweep to its end, or until next to no mass can be left below the tops."""

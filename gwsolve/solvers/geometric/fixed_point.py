@@ -6,7 +6,6 @@ It has no safeguard, so it gives up as soon as it stops gaining.
 
 import math
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +15,8 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.numerics.measures import inner, l1_distance, log_ratio
 from gwsolve.solvers.devices.cpu import Passes
 from gwsolve.solvers.geometric.sweep import Sweep
-from gwsolve.solvers.ode.refinement import Run
+from gwsolve.solvers.ode.refinement import RunGauge
+from gwsolve.solvers.ode.runs import Run
 from gwsolve.solvers.scaled import ScaledProblem
 
 #: β·τ·degree up to which the entropy is a mild correction.
@@ -36,9 +36,8 @@ _RANK_CUTOFF = 1e-12
 _ROUGH = 0.01
 #: A guess at d log(gauge) / d log(time), which the history then corrects.
 _GAUGE_SLOPE = 1.5
-
-#: A quantity over its target, which grows with the time.
-RunGauge = Callable[[Run], float]
+#: Below this log(p/q) a sweep's weight is mostly its steps' error.
+_DRAINED = -20.0
 
 
 class NotMildError(Exception):
@@ -52,22 +51,42 @@ class _Move(NamedTuple):
     time: float
 
 
+def tilt_after(run: Run, scaled: ScaledProblem, entropy: float) -> Floats:
+    """The v that follows a run on any losses. Its sweep serves as an iteration on these."""
+    assert run.potential is not None
+    damping = _damping(entropy * run.time * scaled.layout.mean_degree)
+    tilt = np.maximum(log_ratio(run.weights, scaled.base), _DRAINED)
+    tilt += (1 - damping) * ((scaled.losses - run.potential / run.time) / entropy - tilt)
+    return scaled.log_softmax(tilt)[0]
+
+
+def _damping(stiffness: float) -> float:
+    return 1 / (1 + _DAMPING * stiffness)
+
+
 class FixedPoint:
     def __init__(
         self, scaled: ScaledProblem, entropy: float, time: float, gauge: RunGauge | None, tol: float
     ) -> None:
         self.scaled, self.entropy, self.gauge, self.tol = scaled, entropy, gauge, tol
         self.tilt, self.time = np.zeros(scaled.base.size), time
+        self.has_begun = False
         self.combine = Passes(scaled.layout).combine
         #: Earlier moves, each with the change that it made to the residual.
         self.history: deque[tuple[_Move, _Move]] = deque(maxlen=_MEMORY)
 
-    def solve(self, refinement: float) -> Run:
-        if not self.history:
+    def solve(self, refinement: float, expected: Run | None) -> Run:
+        if expected:
+            self.tilt = tilt_after(expected, self.scaled, self.entropy)
+            self.time = expected.time if self.gauge else self.time
+        elif not self.has_begun:
             self._iterate(refinement / 2, _ROUGH)
-        return self._iterate(refinement, _ITERATION_SHARE * self.tol)
+        self.has_begun = True
+        return self._iterate(
+            refinement, _ITERATION_SHARE * self.tol, expected.stops if expected else ()
+        )
 
-    def _iterate(self, refinement: float, allowed: float) -> Run:
+    def _iterate(self, refinement: float, allowed: float, stops: tuple[float, ...] = ()) -> Run:
         scaled, combine = self.scaled, self.combine
         errors: list[float] = []
         last: tuple[_Move, _Move] | None = None
@@ -76,9 +95,9 @@ class FixedPoint:
             if stiffness > MILD:
                 raise NotMildError
             potential = combine(self.time, scaled.losses, -self.time * self.entropy, self.tilt)
-            sweep = Sweep.starting(scaled.passes, scaled.base, potential, refinement)
+            sweep = Sweep.starting(scaled.passes, scaled.base, potential, refinement, stops)
             sweep.run_to(1.0)
-            run = replace(sweep.result(), time=self.time)
+            run = replace(sweep.result(), time=self.time, potential=potential)
             del sweep, potential
             miss = -math.log(max(self.gauge(run), 1e-300)) if self.gauge else 0.0
             error = l1_distance(run.weights, scaled.softmax(self.tilt))
@@ -93,10 +112,11 @@ class FixedPoint:
                 return replace(run, error=error)
             if len(errors) > _PATIENCE and errors[-1] > errors[-1 - _PATIENCE] / _LEAST_GAIN:
                 raise NotMildError
-            move = self._move(residual, run.weights, damping=1 / (1 + _DAMPING * stiffness))
+            move = self._move(residual, run.weights, _damping(stiffness))
             self.tilt = combine(1.0, self.tilt, 1.0, move.tilt)
             self.time *= math.exp(move.time)
             last = (move, residual)
+            del run
 
     def _move(self, residual: _Move, weights: Floats, damping: float) -> _Move:
         """Cancel what the history can of the residual, and take a damped step on the rest."""

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.numerics.measures import inner
+from gwsolve.numerics.measures import inner, l1_distance
 from gwsolve.solvers.devices.cpu import Passes
-from gwsolve.solvers.geometric.dual import Dual, Forecast
+from gwsolve.solvers.geometric.dual import Done, Dual, Forecast
 from gwsolve.solvers.geometric.marginals import FixedMarginal
 from gwsolve.solvers.geometric.preconditioner import Swept
 from gwsolve.solvers.geometric.sweep import Sweep, eikonal_depth
-from gwsolve.solvers.ode.refinement import Run, refine
+from gwsolve.solvers.ode.refinement import refine
+from gwsolve.solvers.ode.runs import Run
 
 #: One step's promised gain may be this many times smaller than all that is left to gain.
 _GAIN_SHORTFALL = 20
@@ -21,16 +22,18 @@ _EMPTY_DEPTH = 30
 _DUAL_SHARE = 1 / 4
 #: Costs below this count as equal, so that a zero distance settles.
 _LEAST_COST = 1e-20
+#: The next step may be this many times smaller than the potential's error.
+_STEP_SHORTFALL = 10
 
 
 def squared_distance(
-    dual: Dual, wanted: Floats, potential: Floats, tol: float, l1: float = np.inf
+    dual: Dual, wanted: Floats, potential: Floats, tol: float, is_close: Done = lambda *_: True
 ) -> tuple[float, Swept]:
     """GW² from the dual's base to ``wanted``, to a relative ``tol``, and the last sweep."""
 
     def done(swept: Swept, forecast: Forecast) -> bool:
         small = max(_GAIN_SHORTFALL * forecast.gain, abs(forecast.cost)) <= tol * swept.cost
-        return small and forecast.weights <= l1
+        return small and is_close(swept, forecast)
 
     swept, forecast = dual.minimise(FixedMarginal(wanted), potential, done)
     # The dual value is second-order accurate in the potential; the sweep's own cost is not.
@@ -50,18 +53,41 @@ class Transport:
 
     def cost(self) -> float:
         def solve(refinement: float) -> Run:
-            return Run(self.target, time=1.0, cost=self._solve(refinement, l1=np.inf))
+            return Run(self.target, time=1.0, cost=self._solve(refinement, lambda *_: True)[0])
 
-        def relative_change(coarse: Run, fine: Run) -> float:
-            return abs(math.log((coarse.cost + _LEAST_COST) / (fine.cost + _LEAST_COST)))
+        return refine(solve, self.tol, self.source.size, apart=_costs_apart).cost
 
-        return refine(solve, self.tol, self.source.size, apart=relative_change).cost
+    def gradients(self) -> tuple[float, Floats, Floats]:
+        """GW², and its gradients in the source and the target: −2·Φ₁(u) and 2·u."""
+
+        def is_close(swept: Swept, forecast: Forecast) -> bool:
+            step = self._spread(forecast.potential - swept.potential, self.target)
+            return _STEP_SHORTFALL * step <= self.tol * (
+                size(swept.end, swept.potential) + swept.cost
+            )
+
+        def size(end: Floats, start: Floats) -> float:
+            return self._spread(end, self.source) + self._spread(start, self.target) + _LEAST_COST
+
+        def solve(refinement: float) -> Run:
+            cost, swept = self._solve(refinement, is_close)
+            return Run(swept.end, time=1.0, cost=cost, potential=swept.potential)
+
+        def apart(coarse: Run, fine: Run) -> float:
+            assert coarse.potential is not None
+            assert fine.potential is not None
+            change = size(fine.weights - coarse.weights, fine.potential - coarse.potential)
+            scale = size(fine.weights, fine.potential) + fine.cost
+            return max((change - _LEAST_COST) / scale, _costs_apart(coarse, fine))
+
+        run = refine(solve, self.tol, self.source.size, apart=apart)
+        return run.cost, -2 * run.weights, 2 * self.potential
 
     def path(self, count: int) -> Floats:
         """``count`` distributions along the geodesic, at evenly spaced times."""
 
         def solve(refinement: float) -> Run:
-            self._solve(refinement, l1=_DUAL_SHARE * self.tol)
+            self._solve(refinement, lambda _, forecast: forecast.weights <= _DUAL_SHARE * self.tol)
             sweep = Sweep.starting(self.passes, self.source, self.potential, refinement)
             return Run(np.concatenate(sweep.waypoints(count)), time=1.0)
 
@@ -70,8 +96,17 @@ class Transport:
         path[-1] = self.target
         return path
 
-    def _solve(self, refinement: float, l1: float) -> float:
+    def _solve(self, refinement: float, is_close: Done) -> tuple[float, Swept]:
         self.dual.refinement = refinement
-        cost, swept = squared_distance(self.dual, self.target, self.potential, self.tol, l1)
+        cost, swept = squared_distance(self.dual, self.target, self.potential, self.tol, is_close)
         self.potential = swept.potential
-        return cost
+        return cost, swept
+
+    def _spread(self, values: Floats, mass: Floats) -> float:
+        """The mean distance of ``values`` from their mean on each component."""
+        weighted = mass * values
+        return l1_distance(weighted, self.passes.layout.rescaled(mass, weighted))
+
+
+def _costs_apart(coarse: Run, fine: Run) -> float:
+    return abs(math.log((coarse.cost + _LEAST_COST) / (fine.cost + _LEAST_COST)))

@@ -52,13 +52,7 @@ class EntropicMarginal:
 
     def _log_tilt(self, potential: Floats) -> tuple[Floats, Floats]:
         """log(wanted/q), and the logarithm of the normaliser."""
-        scaled, layout = self.scaled, self.scaled.layout
-        logits = (scaled.losses - potential / self.time) / self.entropy
-        top = layout.component_maxima(logits)
-        logits -= top
-        total = layout.component_sums(scaled.base * np.exp(logits))
-        total = np.log(total / layout.component_sums(scaled.base))
-        return logits - total, np.broadcast_to(top + total, logits.shape)
+        return self.scaled.log_softmax((self.scaled.losses - potential / self.time) / self.entropy)
 
     def at(self, potential: Floats) -> tuple[float, Floats]:
         tilt, normaliser = self._log_tilt(potential)

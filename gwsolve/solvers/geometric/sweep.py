@@ -10,7 +10,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels.arcs import ordered
 from gwsolve.solvers.devices.cpu import Passes, Probe
 from gwsolve.solvers.ode.events import Event, until_event
-from gwsolve.solvers.ode.refinement import Run
+from gwsolve.solvers.ode.runs import Run
 from gwsolve.solvers.ode.stepping import (
     SDIRK_DIAGONAL,
     SDIRK_REACH,
@@ -38,8 +38,8 @@ class HamiltonJacobi:
         return self.passes.hamiltonian(state, self.base)
 
     def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats:
-        passes = self.passes
-        end = ordered.march(*passes.arcs, passes.download(start), dt=dt, stationary=False)
+        passes, start = self.passes, self.passes.download(start)
+        end = ordered.march(*passes.arcs, start, start, dt=dt, stationary=False)
         return passes.upload(end)
 
     def adjoint(self, step: Step, stages: list[Floats], mass: Floats) -> Floats:
@@ -64,7 +64,8 @@ def carry_uphill(passes: Passes, potential: Floats, mass: Floats, dt: float) -> 
 
 def eikonal_depth(passes: Passes, is_top: np.ndarray) -> Floats:
     """−A, where A = ½ Σ w (A_i − A_j)₊² and A is 0 on the tops. At long times φ = −A/s."""
-    return ordered.march(*passes.arcs, np.where(is_top, 0.0, -np.inf), dt=1.0, stationary=True)
+    tops = np.where(is_top, 0.0, -np.inf)
+    return ordered.march(*passes.arcs, tops, tops, dt=1.0, stationary=True)
 
 
 def turnover_time(probe: Probe) -> float:
@@ -80,22 +81,30 @@ def cost_at(point: Point) -> float:
 class Sweep:
     """One forward sweep, which can be extended, shortened and run backwards."""
 
-    def __init__(self, start: Point, refinement: float, frugal: bool = False) -> None:
+    def __init__(
+        self, start: Point, refinement: float, frugal: bool = False, stops: tuple[float, ...] = ()
+    ) -> None:
         assert isinstance(start.system, HamiltonJacobi)
         self.system = start.system
         self.point = start
-        self.scheme = Adaptive(refinement, turnover_time(start.probe))
+        self.scheme = Adaptive(refinement, turnover_time(start.probe), stops)
         self.tape = Tape(start, frugal)
 
     @classmethod
     def starting(
-        cls, passes: Passes, base: Floats, potential: Floats, refinement: float
+        cls,
+        passes: Passes,
+        base: Floats,
+        potential: Floats,
+        refinement: float,
+        stops: tuple[float, ...] = (),
     ) -> "Sweep":
         """One of an optimiser's many sweeps, which leaves room for the optimiser's vectors."""
         return cls(
             Point(HamiltonJacobi(passes, passes.upload(base)), 0.0, passes.upload(potential)),
             refinement,
             frugal=True,
+            stops=stops,
         )
 
     def to_time(self, time: float) -> Iterator[Point]:
@@ -124,7 +133,8 @@ class Sweep:
         if weights.min() < 0:
             weights = passes.layout.cleaned(weights, passes.download(self.system.base))
         smooth = not any(step.implicit for step in self.tape.steps)
-        return Run(weights, self.point.time, cost_at(self.point), smooth=smooth)
+        stops = tuple(time / self.point.time for time in self.tape.times[1:])
+        return Run(weights, self.point.time, cost_at(self.point), smooth=smooth, stops=stops)
 
     def geodesic(self) -> Iterator[Floats]:
         """The masses from the base to the worst case, after each backward step."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from gwsolve.errors import ConvergenceError
 from gwsolve.solvers.ode.stepping import Move, Point, Scheme
@@ -11,6 +12,8 @@ from gwsolve.solvers.ode.stepping import Move, Point, Scheme
 _MAX_OVERSHOOTS = 60
 #: A gauge this close to 1 is met, however flat it is in time.
 _ROUNDING = 1e-13
+#: A gauge that has lost this share of its height has turned down; less may be the steps' error.
+_TURNED_DOWN = 0.01
 
 #: A time, and that time divided by the gauge there.
 Reading = tuple[float, float]
@@ -53,6 +56,15 @@ def until_event(scheme: Scheme, point: Point, event: Event) -> Iterator[Move]:
             if not point.time < horizon < time:
                 horizon = (point.time + time) / 2
     raise ConvergenceError("the strength could not be located to tol; raise tol")
+
+
+def has_kept_rising(gauges: dict[float, float]) -> bool:
+    """Whether a gauge, read at some times, never turned down."""
+    values = [gauges[time] for time in sorted(gauges)]
+    heights = accumulate(values, max)
+    return all(
+        value >= (1 - _TURNED_DOWN) * top for value, top in zip(values, heights, strict=True)
+    )
 
 
 def _crossing(first: Reading, second: Reading) -> float:

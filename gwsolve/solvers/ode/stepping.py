@@ -5,9 +5,10 @@ until its stability limit costs more than solving implicitly. From there they ar
 L-stable SDIRK method. Every step shrinks with ``refinement``, so two runs show their own error.
 """
 
+import bisect
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from gwsolve.arguments.arrays import Floats
@@ -28,6 +29,8 @@ _EXPECTED_REACH = 1.5
 _RETRY_FACTOR, _MAX_RETRIES = 0.6, 30
 #: A step within this share of a limit is at the limit, but for rounding.
 _STEP_ROUNDING = 1e-9
+#: A step may be this much longer to reach a stop, which keeps it within `_COURANT_LIMIT`.
+_STRETCH = 1.25
 
 SDIRK_DIAGONAL = 1 - math.sqrt(0.5)
 SDIRK_REACH = (1 - SDIRK_DIAGONAL) / SDIRK_DIAGONAL
@@ -80,14 +83,18 @@ class Scheme(Protocol):
 
 @dataclass(frozen=True)
 class Adaptive:
-    """``turnover`` is the time over which a typical node first changes."""
+    """``turnover`` is the time over which a typical node first changes.
+
+    Steps end at the ``stops`` of a like solve where they can, so that the two make like errors.
+    """
 
     refinement: float
     turnover: float
+    stops: tuple[float, ...] = ()
 
     def expecting(self, time: float) -> "Adaptive":
         """For a solve that should end near ``time``, so that refining still shortens its steps."""
-        return Adaptive(self.refinement, min(self.turnover, _EXPECTED_REACH * time))
+        return replace(self, turnover=min(self.turnover, _EXPECTED_REACH * time))
 
     def advance(self, point: Point, horizon: float) -> Move:
         step = self._plan(point, horizon)
@@ -108,7 +115,19 @@ class Adaptive:
         else:
             stable = _COURANT / fastest if fastest else math.inf
             dt = min(stable, _EXPLICIT_GROWTH * (point.time + self.turnover), horizon)
-        return Step(_fitted(dt / self.refinement, horizon - point.time), implicit)
+        return Step(
+            _fitted(self._to_stop(point, dt / self.refinement), horizon - point.time), implicit
+        )
+
+    def _to_stop(self, point: Point, dt: float) -> float:
+        if not self.stops:
+            return dt
+        index = bisect.bisect(self.stops, point.time * (1 + _STEP_ROUNDING))
+        # The last stop was that solve's end. This one's may lie a little further.
+        if index >= len(self.stops) - 1:
+            return _STRETCH * dt
+        ahead = self.stops[index] - point.time
+        return ahead if ahead <= _STRETCH * dt else dt
 
 
 @dataclass(frozen=True)
