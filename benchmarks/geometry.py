@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import gwsolve as gw
-from benchmarks.harness import Row, best, cloud, faster
+from benchmarks.harness import Instance, Row, best, cloud, faster, number
 
 
 def rows(large: int) -> Iterator[Row]:
@@ -21,10 +21,46 @@ def rows(large: int) -> Iterator[Row]:
             "risk_curve, 20 points": partial(
                 gw.risk_curve, losses, gw.GeometricWasserstein(), graph=graph
             ),
+            "risk_curve of the flow, with weights": partial(
+                gw.risk_curve, losses, gw.GradientFlow(), graph=graph, return_weights=True
+            ),
         }
         for case, call in calls.items():
             yield instance.products(case, call)
+    yield from _started_and_proved(cloud(large))
+    yield _gradients(cloud(10_000))
     yield from map(_expression, (200, 5000))
+
+
+def _started_and_proved(instance: Instance) -> Iterator[Row]:
+    losses, solve, rng = instance.losses, instance.solve, np.random.default_rng(0)
+    moved = losses + 0.01 * losses.std() * rng.normal(size=losses.size)
+    for entropy in (0.0, 0.1):
+        rule, case = (
+            gw.GeometricWasserstein(entropy=entropy),
+            f"Exact, ess 0.5, entropy {entropy:g}",
+        )
+        near = partial(solve, rule, moved, start=solve(rule))
+        yield instance.products(f"{case}, started 1% away", near)
+        cold = best(partial(solve, rule))
+        for name, options in (
+            ("useless start", {"start": solve(rule, rng.permutation(losses))}),
+            ("certified", {"certify": True}),
+        ):
+            yield _beside(
+                f"{case}, {name}", losses.size, best(partial(solve, rule, **options)), cold
+            )
+
+
+def _gradients(instance: Instance) -> Row:
+    worst = instance.solve(gw.GeometricWasserstein(ess=0.7)).weights
+    distance = partial(gw.geometric_distance, np.ones(instance.size), worst, instance.graph)
+    seconds = best(partial(distance, return_gradients=True))
+    return _beside("geometric_distance, with gradients", instance.size, seconds, best(distance))
+
+
+def _beside(case: str, size: int, seconds: float, without: float) -> Row:
+    return Row(case, size, seconds, f"{number(seconds / without)}× that without")
 
 
 def _expression(size: int) -> Row:

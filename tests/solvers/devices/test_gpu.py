@@ -50,8 +50,8 @@ def test_the_device_agrees_with_the_cpu(rule):
 
 @pytest.mark.parametrize("rule", ["GeometricWasserstein(radius=0.5)", "GradientFlow(time=1)"])
 def test_the_state_comes_back_once_a_run(rule):
-    # Two graphs, and two runs of each for the error estimate.
-    assert compare(rule) == 4
+    # On each of two graphs: the first rates, to recognise a like problem, and two runs.
+    assert compare(rule) == 6
 
 
 @pytest.mark.parametrize(
