@@ -119,8 +119,10 @@ class Spectral(Rule):
         return mixture.dual(losses, problem)
 
     def _heights(self, levels: Floats) -> Floats:
+        levels = levels.view()
+        levels.flags.writeable = False
         try:
-            heights = np.asarray(self.distortion(levels.copy()), np.float64)
+            heights = np.asarray(self.distortion(levels), np.float64)
             if heights.shape == levels.shape:
                 return heights
         except (TypeError, ValueError):
@@ -134,8 +136,12 @@ class Extremile:
     order: float
 
     def __call__(self, levels: Floats) -> Floats:
+        # 1 − (1 − t)^order would lose the digits of a small level.
+        heights = np.asarray(np.negative(levels), np.float64)
         with np.errstate(divide="ignore"):
-            return -np.expm1(self.order * np.log1p(-levels))
+            np.log1p(heights, out=heights)
+        heights *= self.order
+        return np.negative(np.expm1(heights, out=heights), out=heights)
 
 
 @dataclass(frozen=True)

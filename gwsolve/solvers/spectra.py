@@ -20,6 +20,8 @@ _EXACT_KNOTS = 256
 _LEVELS = 2**16
 #: Beyond this many variables, solving the definition takes Clarabel minutes.
 _MAX_VARIABLES = 300_000
+#: Below this many values, packing their positions costs more than it saves.
+_PACKED_SIZE = 4096
 
 
 def spectral_weights(problem: Problem, distortion: Distortion) -> Floats:
@@ -39,9 +41,9 @@ def _strata(problem: Problem) -> Iterator[tuple[Indices, float]]:
 
 
 def _weights(losses: Floats, base: Floats, distortion: Distortion) -> Floats:
-    order = np.argsort(losses)[::-1]
+    order, ranked = _sorted(-losses)
     is_uniform = base.min() == base.max()
-    ranked, mass = np.sort(losses)[::-1], base if is_uniform else base[order]
+    mass = base if is_uniform else base[order]
     levels = np.arange(1.0, base.size + 1) if is_uniform else np.cumsum(mass)
     levels /= levels[-1]
     weights = np.empty(base.size)
@@ -55,6 +57,27 @@ def _weights(losses: Floats, base: Floats, distortion: Distortion) -> Floats:
         mass / np.repeat(tied, counts) * np.repeat(_rises(distortion(levels[ends])), counts)
     )
     return weights
+
+
+def _sorted(values: Floats) -> tuple[Indices, Floats]:
+    """The order, and the values in it. NumPy sorts floats several times faster than positions."""
+    if values.size < _PACKED_SIZE:
+        return (order := np.argsort(values)), values[order]
+    # Each position rides in its value's last bits.
+    bits = (values.size - 1).bit_length()
+    keys = values.view(np.int64) & -(2**bits)
+    keys |= np.arange(values.size)
+    keys.view(np.float64).sort()
+    order = keys & (2**bits - 1)
+    ranked = values[order]
+    if (ranked[1:] < ranked[:-1]).any():
+        # Values that differ only in those bits are sorted again.
+        keys >>= bits
+        is_alike = keys[1:] == keys[:-1]
+        close = np.flatnonzero(np.append(is_alike, False) | np.append(False, is_alike))
+        mended = close[np.argsort(ranked[close])]
+        order[close], ranked[close] = order[mended], ranked[mended]
+    return order, ranked
 
 
 def _rises(heights: Floats) -> Floats:

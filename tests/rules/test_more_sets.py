@@ -8,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.optimize import linprog
+from scipy.stats import rankdata
 
 import gwsolve as gw
 from gwsolve.rules.spectral import Spectral
@@ -176,3 +177,11 @@ def test_total_variation_leaves_absent_rows_out_by_default():
 def test_the_checks_pass(rule):
     check_rule(rule, max_examples=6)
     check_against_cvxpy(rule, max_examples=4)
+
+
+@pytest.mark.parametrize("offset", [0, 1, -1])
+@pytest.mark.parametrize("spread", [1, 1e-13])
+def test_a_long_spectral_risk_ranks_losses_that_differ_in_their_last_bits(offset, spread):
+    losses = offset + spread * np.random.default_rng(0).normal(size=5000).round(3)
+    weights = gw.reweight(losses, Spectral.extremile(2)).weights
+    assert weights == pytest.approx((2 * rankdata(losses) - 1) / 5000**2, rel=1e-6)
