@@ -15,6 +15,7 @@ from gwsolve.rules.chi_square import ChiSquare
 from gwsolve.rules.cressie_read import CressieRead
 from gwsolve.rules.cvar import CVaR
 from gwsolve.rules.kl import KL
+from gwsolve.rules.power_divergence import PowerDivergence
 from gwsolve.rules.total_variation import TotalVariation
 from gwsolve.solvers.closed_forms import TAIL, TRANSFER, ClosedForm
 
@@ -23,12 +24,12 @@ _KINDS = {"radius": BOUND, "alpha": BOUND, "penalty": PENALTY, "ess": ESS}
 
 def closed_form_of(rule: Rule, size: int) -> ClosedForm | None:
     """Only for these very classes: a subclass may override any step of a solve."""
-    if type(rule) is CVaR:
-        form = ClosedForm(TAIL)
-    elif type(rule) is TotalVariation:
-        form = ClosedForm(TRANSFER)
-    elif type(rule) in (KL, ChiSquare, CressieRead) and rule.exponent >= 1:  # type: ignore[attr-defined]
-        form = rule.closed_form  # type: ignore[attr-defined]
+    if type(rule) not in (KL, ChiSquare, CressieRead, CVaR, TotalVariation):
+        return None
+    if not isinstance(rule, PowerDivergence):
+        form = ClosedForm(TAIL if isinstance(rule, CVaR) else TRANSFER)
+    elif rule.exponent >= 1:
+        form = rule.closed_form
     else:
         return None
     return form if size <= form.method.longest else None

@@ -28,6 +28,8 @@ class Reweightings(Sequence[Reweighting]):
         One value a row.
     divergence, penalty, threshold
         Likewise, or ``None`` where the rule has none.
+    bounds
+        ``None``, as in each row: `reweight` proves them.
     """
 
     weights: Floats
@@ -38,6 +40,7 @@ class Reweightings(Sequence[Reweighting]):
     ess: Floats
     error: Floats
     threshold: Floats | None
+    bounds = None
 
     def __init__(
         self,

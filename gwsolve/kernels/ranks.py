@@ -8,9 +8,12 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels.formulas import span
 from gwsolve.kernels.jit import kernel, sum_kernel
-from gwsolve.kernels.simd.lanes import WIDTH, each, load, store, sum_of, where
+from gwsolve.kernels.simd.lanes import WIDTH, each, larger, load, smaller, store, sum_of, where
 from gwsolve.kernels.simd.portable import inlined, storing, summing
 from gwsolve.kernels.threads import BLOCK
+
+#: A share of a quantile's window below this is rounding, and must not let an outlier in.
+_LEAST_SHARE = 1e-6
 
 
 class Cut(NamedTuple):
@@ -120,6 +123,21 @@ def transfer(
         value, weight = load(values, i, stop, 0.0), load(mass, i, stop, 0.0)
         left = where(value > threshold, 0.0, where(value == threshold, weight * kept, weight))
         store(out, i, stop, where(value == last, weight * growth + gift, left))
+
+
+@kernel
+def window_mean(values: Floats, mass: Floats, offset: float, width: float) -> float:
+    """The mean of the values over the part of ``offset`` + their running mass in [0, width]."""
+    passed = end = first = moment = total = 0.0
+    for i in range(values.size):
+        passed += mass[i]
+        share = smaller(larger(offset + passed, 0.0), width) - end
+        end += share
+        if share > _LEAST_SHARE * width:
+            first = first if total else values[i]
+            moment += (values[i] - first) * share
+            total += share
+    return first + moment / total
 
 
 @sum_kernel

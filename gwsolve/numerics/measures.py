@@ -3,13 +3,10 @@
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.kernels import vectors
+from gwsolve.kernels import tilts, vectors
 from gwsolve.kernels.threads import sum_over_blocks
-
-#: Stands in for a zero mass under a logarithm.
-TINY = 1e-280
-#: Exponents are held to this, so that a sum of many such powers does not overflow.
-LARGEST_EXPONENT = 680.0
+from gwsolve.kernels.tilts import LARGEST_EXPONENT as LARGEST_EXPONENT
+from gwsolve.kernels.tilts import TINY as TINY
 
 
 def inner(x: Floats, y: Floats) -> float:
@@ -43,13 +40,4 @@ def relative_entropy(weights: Floats, base: Floats) -> float:
 
 def power_divergence(ratios: Floats, base: Floats, excess: float) -> float:
     """The Cressie–Read divergence of power ``1 + excess``, from p/q and without cancellation."""
-    logs = np.log(np.maximum(ratios, TINY))
-    if not excess:
-        grown = base * ratios * logs
-    else:
-        # On a tiny base weight a power may overflow although its term does not.
-        powers = excess * logs
-        steep = np.exp(np.minimum(np.log(base) + logs + powers, LARGEST_EXPONENT))
-        gentle = base * ratios * np.expm1(np.minimum(powers, LARGEST_EXPONENT))
-        grown = np.where(powers < LARGEST_EXPONENT, gentle, steep) / excess
-    return max(float((grown - base * (ratios - 1)).sum()) / (1 + excess), 0.0)
+    return max(tilts.divergences(0, base.size, ratios, 1.0, base, float(excess))[0], 0.0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels import ranks
+from gwsolve.kernels.ranks import Cut, cut_at
 from gwsolve.kernels.threads import over_blocks, sum_over_blocks
 
 #: Up to this many values are simply sorted.
@@ -14,28 +15,6 @@ SORTED_SIZE = 8192
 _SAMPLE_POINTS = np.arange(2048) * 0.6180339887498949 % 1
 #: The cut is sought this many sampled values either way: three standard errors at the median.
 _BRACKET_REACH = 70
-#: A share of a quantile's window below this is rounding, and must not let an outlier in.
-_LEAST_SHARE = 1e-6
-
-
-class Cut(NamedTuple):
-    """A threshold, with the mass strictly above it and the mass exactly on it."""
-
-    value: float
-    above: float
-    tied: float
-
-    def split(
-        self, values: Floats, mass: Floats, above: float, tied: float, below: float
-    ) -> Floats:
-        """``mass``, times a factor for each side of the threshold."""
-        out = np.empty(values.size)
-        over_blocks(ranks.split, values.size, values, mass, self.value, above, tied, below, out)
-        return out
-
-
-def cut_at(values: Floats, mass: Floats, value: float) -> Cut:
-    return Cut(value, *sum_over_blocks(ranks.tally, values.size, values, mass, value, value)[:2])
 
 
 def cut_from_top(values: Floats, mass: Floats, amount: float) -> Cut:
@@ -54,11 +33,7 @@ def quantile(values: Floats, mass: Floats, level: float, width: float) -> float:
     """
     start = (1 - level) * (1 - width)
     values, mass, above = _ranked(values, mass, start, start + width)
-    ends = np.clip(above - start + np.cumsum(mass), 0, width)
-    shares = np.diff(ends, prepend=0.0)
-    inside = shares > _LEAST_SHARE * width
-    values, shares = values[inside], shares[inside]
-    return float(values[0] + ((values - values[0]) * shares).sum() / shares.sum())
+    return ranks.window_mean(values, mass, above - start, width)
 
 
 class _Band(NamedTuple):
@@ -97,7 +72,7 @@ def _ranked(
         ]
         values, mass = (np.concatenate(field) for field in zip(*parts, strict=True))
         above += float(masses[:first].sum())
-    order = np.argsort(values)[::-1]
+    order = values.argsort()[::-1]
     return values[order], mass[order], above
 
 

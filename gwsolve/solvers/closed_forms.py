@@ -57,17 +57,22 @@ class ClosedForm(NamedTuple):
         return self._solve(problem, ESS, ess)
 
     def _solve(self, problem: Problem, kind: int, strength: float) -> tuple[float, Solution]:
-        losses, base = problem.losses, problem.base
+        losses, base, size = problem.losses, problem.base, problem.base.size
+        method, power, factor = self
+        weights = np.empty(size)
         outcome: Sequence[float]
-        if base.size <= self.method.longest:
-            strengths = np.array([float(strength)])
-            rows, table = self.solve_rows(losses[None], base[None], _ONE, strengths, kind, True)
-            weights, outcome = rows[0], table.ravel().tolist()
+        if size <= method.longest:
+            table = np.empty((len(FIELDS), 1))
+            method.solve_rows(
+                *(0, 1, scratch_for(size), losses[None], base[None], _ONE, _ONE * float(strength)),
+                *(kind, power, factor, True, weights[None], table),
+            )
+            outcome = table.ravel().tolist()
         else:
-            weights, *work = (np.empty(base.size) for _ in range(4))
-            request = Request(*problem.extremes, kind, float(strength), self.power, self.factor)
-            outcome = self.method.solve(losses, base, request, work, weights, _long_cut)
-        divergence, penalty, threshold = (None if x != x else x for x in outcome[:3])
+            work = np.empty(size), np.empty(size), np.empty(size)
+            request = Request(*problem.extremes, kind, float(strength), power, factor)
+            outcome = method.solve(losses, base, request, work, weights, _long_cut)
+        divergence, penalty, threshold = [None if math.isnan(x) else x for x in outcome[:3]]
         return outcome[3], Solution(weights, divergence, penalty, threshold=threshold)
 
     def solve_rows(

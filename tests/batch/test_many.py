@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from scipy import sparse
 
 import gwsolve as gw
@@ -21,7 +22,10 @@ STRENGTHS = {
 }
 COMPILED = [
     rule.with_params(**{name: 1})
-    for rule in (gw.KL(), gw.ChiSquare(), gw.CressieRead(2.5), gw.TotalVariation(), gw.CVaR())
+    for rule in (
+        *(gw.KL(), gw.ChiSquare(), gw.CressieRead(2.5), gw.CVaR()),
+        *(gw.TotalVariation(), gw.TotalVariation(reaches_absent=True)),
+    )
     for name in rule.strengths
 ]
 
@@ -92,6 +96,7 @@ class Halfway(gw.KL):
     ("rule", "options"),
     [
         (Halfway(radius=1), {}),
+        (gw.CressieRead(0.5, radius=1), {}),
         (gw.KL(radius=1), {"groups": [*"aabbcc"]}),
         (gw.ChiSquare(radius=1), {"hold": [*"ababab"]}),
         (gw.ChiSquare(radius=1), {"solver": "cvxpy"}),
@@ -107,8 +112,6 @@ def test_every_other_case_takes_a_base_and_a_strength_a_row(rule, options):
 
 
 def test_workers_keep_each_row_with_its_own_base_and_strength():
-    from joblib import parallel_config
-
     (losses, bases), radii = problems(7, 6), np.linspace(0.1, 0.7, 7)
     with parallel_config("threading"):
         results = gw.reweight_many(
