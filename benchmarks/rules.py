@@ -162,4 +162,9 @@ def rows(large: int) -> Iterator[Row]:
                 raise RuntimeError(f"{rule!r} differs from its peer")
             name = type(rule).__name__ + (f"({rule.power})" if hasattr(rule, "power") else "")
             yield faster(name, size, best(ours, 0.3), best(theirs, 0.3), "NumPy")
+    for rule in (gw.KL(radius=RADIUS), gw.TotalVariation(radius=RADIUS), gw.CVaR(ALPHA)):
+        plain = partial(gw.reweight, losses, rule)
+        seconds = best(partial(plain, certify=True), 0.3)
+        solves = f"{number(seconds / best(plain, 0.3))} solves"
+        yield Row(f"{type(rule).__name__} with proven bounds", large, seconds, solves)
     yield from expression_rows()
