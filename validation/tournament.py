@@ -22,7 +22,7 @@ RULES = {
 TUNING_SEED = 1000
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """``validate`` is a model's score on its worst group. ``test`` gives the table's row."""
 

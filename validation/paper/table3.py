@@ -1,6 +1,7 @@
 """Table 3: a one-hidden-layer network on Colored MNIST and on Ionosphere."""
 
-from functools import cache, partial
+from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from mlxtend.data import mnist_data
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import gwsolve as gw
 from validation.datasets import Dataset, from_files
@@ -16,16 +19,27 @@ from validation.report import Report, run_alone
 from validation.tournament import ESS, PENALTIES, RULES, Fitter, Run, compete, fitter
 
 NETWORK = NetworkClassifier(hidden=64, rate=0.005, decay=0.003)
-#: Three standard errors above a coin flip, on 1,000 test images.
+#: Three standard errors above a coin flip, on the 1,000 test images of the smaller run.
 ABOVE_CHANCE = 0.5 + 3 * 0.5 / 1000**0.5
 #: A gain in Ionosphere's hard class must pass the spread between seeds. The paper reports 0.26.
 REAL_GAIN = 0.05
 
 
-def two_stage(rule: gw.Rule, run: Run) -> Any:
+@lru_cache(maxsize=16)
+def first_losses(run: Run) -> np.ndarray:
     margins = (2 * run.y - 1) * clone(NETWORK).fit(run.X, run.y).decision_function(run.X)
-    result = gw.reweight(np.logaddexp(0, -margins), rule, graph=run.graph)
+    return np.logaddexp(0, -margins)
+
+
+def two_stage(rule: gw.Rule, run: Run) -> Any:
+    result = gw.reweight(first_losses(run), rule, graph=run.graph)
     return clone(NETWORK).fit(run.X, run.y, result.sample_weight)
+
+
+def without_colour(run: Run) -> Any:
+    """The ceiling: the same network, on the sum of the two colours."""
+    grey = FunctionTransformer(lambda X: sum(np.hsplit(X, 2)))
+    return make_pipeline(grey, clone(NETWORK)).fit(run.X, run.y)
 
 
 def methods() -> dict[str, list[Fitter]]:
@@ -48,14 +62,20 @@ def methods() -> dict[str, list[Fitter]]:
 
 
 @cache
-def _digits() -> tuple[np.ndarray, np.ndarray]:
+def _digits(data: Path | None) -> tuple[np.ndarray, np.ndarray]:
+    """mlxtend's 5,000 images and, with a data folder, the 10,000 of the test set; at 14 × 14."""
     images, digits = mnist_data()
+    if data is not None:
+        more = np.load(data / "mnist_test.npz")
+        images = np.vstack([images, more["images"].reshape(-1, 784)])
+        digits = np.append(digits, more["digits"])
     return images.reshape(-1, 14, 2, 14, 2).mean(axis=(2, 4)).reshape(-1, 196) / 255, digits
 
 
-def colored_mnist(seed: int) -> Run:
-    rng, (images, digits) = np.random.default_rng(seed), _digits()
-    train, held, test = np.split(rng.permutation(digits.size), [3500, 4000])
+def colored_mnist(seed: int, data: Path | None) -> Run:
+    rng, (images, digits) = np.random.default_rng(seed), _digits(data)
+    cuts = [7 * digits.size // 10, 8 * digits.size // 10]
+    train, held, test = np.split(rng.permutation(digits.size), cuts)
 
     def coloured(rows: np.ndarray, r: float) -> tuple[np.ndarray, np.ndarray]:
         y = (digits[rows] >= 5) ^ (rng.random(rows.size) < 0.2)
@@ -99,7 +119,8 @@ def check(report: Report) -> None:
     print("\nColored MNIST (the paper's accuracy with the colours reversed: 0.696)")
     coin = {"coin flip": [fitter(DummyClassifier(strategy="uniform", random_state=0))]}
     columns = ["colours reversed", "colours as in training"]
-    means = compete(report, colored_mnist, methods() | coin, columns, 3)
+    entrants = methods() | coin | {"colour removed": [without_colour]}
+    means = compete(report, partial(colored_mnist, data=report.data), entrants, columns, 3)
     # Chance beats ERM on reversed colours alone, and so does any model that reads them backwards.
     verdicts = {"flow, two-stage": report.claim, "ERM": report.control, "coin flip": report.control}
     for name, verdict in verdicts.items():

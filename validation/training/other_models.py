@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 import gwsolve as gw
 from validation.datasets import from_files
 from validation.report import Report, run_alone
-from validation.training.no_harm import cost, errors, shown
+from validation.training.no_harm import LIMITS, cost, errors, shown
 
 
 def check(report: Report) -> None:
@@ -17,9 +17,14 @@ def check(report: Report) -> None:
         wrapper = gw.DROClassifier if data.is_classes else gw.DRORegressor
         rows.append([data.name])
         for model in (boosted(verbose=-1, n_jobs=1), forest(20, max_features=0.3, random_state=0)):
-            costs = cost(errors(wrapper(model, max_iter=6), data, 1), errors(model, data, 1), data)
-            report.claim(f"{data.name}, {type(model).__name__}: {shown(costs)}", costs[0] <= 2)
+            plain, limit = errors(model, data), LIMITS[data.is_classes]
+            costs = cost(errors(wrapper(model), data), plain, data)
+            report.claim(f"{data.name}, {type(model).__name__}: {shown(costs)}", costs[0] <= limit)
             rows[-1].append(shown(costs))
+        if data.name == "Bikeshare":
+            harsh = wrapper(model, gw.CVaR(0.05), training="two-stage")
+            harm = cost(errors(harsh, data), plain, data)
+            report.control(f"so does CVaR at 5%: {shown(harm)}", harm[0] <= limit)
     report.table(["data", "LightGBM", "random forest"], rows)
 
 
