@@ -14,17 +14,18 @@ from validation.report import Report, run_alone
 from validation.simulations import CURVES, SelectionBias, SpuriousClasses, curved
 from validation.tournament import Run
 
-#: Each problem, with the constants that its kind of estimator reads.
-REGRESSION = [
-    *((first_stage, name) for name in ("_ESS", "_TARGET_WEIGHT", "_GROSS", "_LOCAL_SCALE")),
+#: The constants that bear on each problem. The first is an ``ess``.
+CLEAN = [
+    *((first_stage, name) for name in ("_ESS", "_TARGET_WEIGHT")),
     *((two_stage, name) for name in ("_CLEARLY", "_STUMPS")),
 ]
+SCREENED = [(first_stage, name) for name in ("_ESS", "_GROSS", "_LOCAL_SCALE")]
 CLASSES = [(first_stage, "_LEAST_ESS"), (two_stage, "_CLEARLY")]
 PROBLEMS = {
-    "Table 1": (partial(table1.draw, source=SelectionBias()), REGRESSION),
+    "Table 1": (partial(table1.draw, source=SelectionBias()), CLEAN),
     "Table 1, gross outliers": (
         partial(table1.draw, source=SelectionBias(), gross=0.05),
-        REGRESSION,
+        SCREENED,
     ),
     "Table 2": (partial(table2.draw, source=SpuriousClasses()), CLASSES),
     "Table 2, flipped": (partial(table2.draw, source=SpuriousClasses(), flips=0.04), CLASSES),
