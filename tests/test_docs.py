@@ -38,7 +38,8 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
-def test_each_script_draws_its_picture_in_the_gallery(script, tmp_path):
+def test_each_script_draws_its_picture_in_the_gallery(script, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.argv", [script.name])
     (tmp_path / "pictures").mkdir()
     plt.switch_backend("agg")
     runpy.run_path(shutil.copy(script, tmp_path), run_name="__main__")

@@ -7,22 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import _safe_indexing, check_random_state, get_tags
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from gwsolve.arguments.alignment import require_aligned
-from gwsolve.arguments.arrays import as_distribution, require_choice, require_count, require_number
-from gwsolve.arguments.labels import classes_and_codes
-from gwsolve.estimators.fit_arguments import (
-    checked_data,
-    checked_features,
-    checked_graph,
-    checked_groups,
-    checked_validation,
-)
-from gwsolve.estimators.frames import FrameEncoder, encoded, needs_encoding
+from gwsolve.arguments.arrays import require_choice, require_count, require_number
+from gwsolve.estimators.fit_arguments import checked_features, prepared
+from gwsolve.estimators.frames import encoded
 from gwsolve.estimators.linear_learner import LinearLearner
 from gwsolve.estimators.recipes import SCHEMES, recipe_for
 from gwsolve.estimators.recipes.settings import Settings
@@ -35,10 +27,6 @@ from gwsolve.rules.base import Rule
 #: What an estimator that gwsolve 0.1.0 stored lacks: parameters, and attributes if it is fitted.
 _NEW_PARAMETERS = {"max_cost": None, "verbose": False}
 _NEW_ATTRIBUTES = {"encoder_": None, "report_": None}
-
-
-def _seed(random_state: Any) -> int:
-    return 0 if random_state is None else check_random_state(random_state).randint(2**31 - 1)
 
 
 def _delegates(method: str) -> Any:
@@ -177,43 +165,35 @@ class _DROEstimator(BaseEstimator):
                 f"{self.rule!r} moves weight along a graph, so it takes no groups; "
                 "leave rule out, or use one such as KL or ChiSquare"
             )
-        require_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        X, y = checked_data(self, X, y)
-        weights = as_distribution(sample_weight, "sample_weight", y.size)
-        total = float(y.size if sample_weight is None else np.asarray(sample_weight, float).sum())
-        graph, groups = checked_graph(graph, y.size), checked_groups(groups, X, y.size)
-        kept, codes = np.flatnonzero(weights), None if groups is None else groups.codes
-        if kept.size < y.size:
-            fit_params = rows_of_params(fit_params, kept, y.size)
-            X, y, graph = _safe_indexing(X, kept), y[kept], graph and graph.subgraph(kept)
-            codes = None if codes is None else codes[kept]
-        target, classes = self._encode(y)
-        is_encoded = self.estimator is None and needs_encoding(X)
-        self.encoder_ = FrameEncoder.of(X) if is_encoded else None
-        if validation is not None:
-            features, answers = checked_validation(self, validation, classes)
-            validation = self._encoded(features), answers
-        task = Task(
-            X=self._encoded(X),
-            y=target,
-            base=weights[kept],
-            total=total,
-            classes=classes,
-            n_neighbors=self.n_neighbors,
-            seed=_seed(self.random_state),
-            given_graph=graph,
-            groups=codes,
+        task, is_kept, encoder = prepared(
+            self,
+            X,
+            y,
+            sample_weight=sample_weight,
+            graph=graph,
+            groups=groups,
             validation=validation,
         )
-        trained = self._train(self._learner(task, fit_params))
-        self.weights_ = np.bincount(kept, trained.weights, weights.size)
-        self.graph_ = vars(task).get("graph", graph)
+        if not is_kept.all():
+            fit_params = rows_of_params(fit_params, np.flatnonzero(is_kept), is_kept.size)
+        learner = self._learner(task, fit_params)
+        trained = self._train(learner)
+        self.estimator_, self.encoder_ = learner.export(trained.model), encoder
+        self.report_, self.n_iter_, self.gap_ = trained.report, trained.n_iter, float(trained.gap)
+        self.weights_ = np.bincount(np.flatnonzero(is_kept), trained.weights, is_kept.size)
+        self.graph_ = vars(task).get("graph", task.given_graph)
+        if task.classes is not None:
+            self.classes_ = task.classes
         return self
 
     def _train(self, learner: Learner) -> Trained:
-        smoothing = None if self.smoothing == "auto" else int(self.smoothing)
         settings = Settings(
-            self.rule, smoothing, self.max_cost, self.max_iter, self.tol, bool(self.verbose)
+            rule=self.rule,
+            smoothing=None if self.smoothing == "auto" else int(self.smoothing),
+            max_cost=self.max_cost,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            verbose=bool(self.verbose),
         )
         recipe = recipe_for(self.training, self.rule is not None, learner.task.groups is not None)
         trained = recipe.train(learner, settings)
@@ -223,9 +203,7 @@ class _DROEstimator(BaseEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         if trained.warning:
             warnings.warn(trained.warning, stacklevel=3)
-        self.estimator_, self.report_ = learner.export(trained.model), trained.report
-        self.n_iter_, self.gap_ = trained.n_iter, float(trained.gap)
-        settings.say(str(self.report_))
+        settings.say(str(trained.report))
         return trained
 
     def _check_parameters(self) -> None:
@@ -249,9 +227,6 @@ class _DROEstimator(BaseEstimator):
         if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
             require_count(self.random_state, "random_state", 0)
 
-    def _encode(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        return y.astype(np.float64), None
-
     def _learner(self, task: Task, fit_params: dict[str, Any]) -> Learner:
         if self.estimator is not None:
             if self.ridge != "auto":
@@ -267,12 +242,11 @@ class _DROEstimator(BaseEstimator):
         usual = float(self.rule is None and task.classes is not None)
         return LinearLearner(task, usual if self.ridge == "auto" else float(self.ridge))
 
-    def _encoded(self, X: Any) -> Any:
-        return encoded(X, self.encoder_) if self.estimator is None else X
-
     def _call(self, method: str, X: Any) -> Any:
         check_is_fitted(self, "estimator_")
-        return getattr(self.estimator_, method)(self._encoded(checked_features(self, X)))
+        X = checked_features(self, X)
+        X = encoded(X, self.encoder_) if self.estimator is None else X
+        return getattr(self.estimator_, method)(X)
 
     def predict(self, X: Any) -> Any:
         """The fitted model's predictions."""
@@ -315,10 +289,6 @@ class DRORegressor(RegressorMixin, _DROEstimator):
 class DROClassifier(ClassifierMixin, _DROEstimator):
     __doc__ = f"""A classifier that guards its accuracy against a shift in the data.
     {_DROEstimator.__doc__}"""
-
-    def _encode(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        self.classes_, codes = classes_and_codes(y)
-        return codes, self.classes_
 
     @_delegates("predict_proba")
     def predict_proba(self, X: Any) -> Any:
