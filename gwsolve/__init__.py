@@ -24,6 +24,7 @@ from gwsolve.rules.gradient_flow import GradientFlow
 from gwsolve.rules.huber import Huber
 from gwsolve.rules.kl import KL
 from gwsolve.rules.median_of_means import MedianOfMeans
+from gwsolve.rules.sinkhorn import Sinkhorn
 from gwsolve.rules.total_variation import TotalVariation
 from gwsolve.rules.wasserstein import Wasserstein
 from gwsolve.solvers.conic import ConicForm
@@ -56,6 +57,7 @@ __all__ = [
     "Reweighting",
     "RiskCurve",
     "Rule",
+    "Sinkhorn",
     "Solution",
     "TotalVariation",
     "Wasserstein",

@@ -1,30 +1,57 @@
-from typing import Any
+import math
+from dataclasses import replace
+from typing import Any, Self
 
-import numpy as np
-
-from gwsolve.graph.incidence import arc_matrices
-from gwsolve.kernels.arcs import hops
-from gwsolve.kernels.threads import over_chunks
-from gwsolve.numerics.selection import cut_at, cut_from_top
+from gwsolve.graph.costs.cost import Cost
+from gwsolve.graph.costs.matrices import SparseCost
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
 from gwsolve.solvers.conic import ConicForm
-from gwsolve.solvers.scaled import ScaledProblem
+from gwsolve.solvers.duals import DualForm
+from gwsolve.solvers.transport.goals import Budget, ChiSquareGoal
+from gwsolve.solvers.transport.one_hop import solve_on_graph
+from gwsolve.solvers.transport.pricing import Market
+from gwsolve.solvers.transport.programs import Routes
+from gwsolve.solvers.transport.proofs import transport_bounds
 
-#: Dearer than any move is worth, and finite, as the kernels need.
-_HIGHEST_PRICE = 1e300
+
+class TransportBall(Ball):
+    """A ball of the plans that move mass by a cost, or along one edge of a graph at ``1/w``."""
+
+    needs_graph = True
+    takes_cost = True
+    rests_at_zero = False
+
+    def _cost(self, problem: Problem) -> Cost:
+        if problem.cost is not None:
+            return problem.cost
+        assert problem.graph is not None, "a rule that sets needs_graph has a graph or a cost"
+        return SparseCost.of_graph(problem.graph)
+
+    def _routes(self, problem: Problem) -> Routes:
+        return Routes.of(self._cost(problem), problem.base)
+
+    def _price(self, solution: Solution) -> float:
+        return float((solution.penalty or 0.0) if self.penalty is None else self.penalty)
+
+    def solve_conic(self, problem: Problem) -> Solution:
+        if problem.cost is None or self.radius == 0 or self.penalty == math.inf:
+            return super().solve_conic(problem)
+        return self._routes(problem).solved(self.definition(problem), problem)
 
 
-class Wasserstein(Ball):
-    """Support-restricted transport: mass moves along one edge at most, at ``1/w`` a unit.
+class Wasserstein(TransportBall):
+    """Optimal transport among the samples: the least total cost of the moves is the divergence.
 
-    Here w is the edge's conductance, and the divergence is the least total cost of the moves.
-    It needs ``graph=``.
+    With ``cost=``, a `PointCloud` or a matrix, a unit of mass moves from sample i to any sample j
+    at ``C_ij``. The answer is exact and has its ``plan``, and a sample of zero base weight may
+    receive mass. With ``graph=``, mass moves along one edge at most, at ``1/w`` a unit, where w is
+    the edge's conductance.
 
     Parameters
     ----------
     radius
-        The bound on the divergence. It may be infinite.
+        The bound on the divergence, in the units of the cost. It may be infinite.
     penalty
         The price of a unit of divergence, in the units of the losses.
     ess
@@ -33,45 +60,43 @@ class Wasserstein(Ball):
 
     Examples
     --------
-    >>> from gwsolve import reweight
+    >>> from gwsolve import PointCloud, reweight
+    >>> reweight([0, 1], Wasserstein(radius=1), cost=PointCloud([0, 2])).plan.toarray()
+    array([[0.25, 0.25],
+           [0.  , 0.5 ]])
     >>> reweight([0, 1], Wasserstein(radius=0.1), graph=[[0, 2], [2, 0]]).weights.round(3)
     array([0.3, 0.7])
     """
 
-    needs_graph = True
-
     def solve(self, problem: Problem) -> Solution:
-        scaled = ScaledProblem.of(problem, local=True)
-        arrays = (*scaled.layout.arcs, scaled.losses, scaled.base)
-        parts = over_chunks(hops.segments, scaled.layout.size, *arrays)
-        slopes, costs = (np.concatenate(field) for field in zip(*parts, strict=True))
-        budget, taken = self.bound * scaled.layout.scale, 0.0
-        if self.penalty is not None:
-            cut = cut_at(
-                slopes, costs, min(float(self.penalty) / scaled.time_scale, _HIGHEST_PRICE)
-            )
-        elif budget >= costs.sum():
-            cut = cut_at(slopes, costs, 0.0)
-        else:
-            cut = cut_from_top(slopes, costs, budget)
-            taken = min(max(budget - cut.above, 0.0), cut.tied)
-        mass = hops.move(*arrays, cut.value, taken / cut.tied if taken else 0.0)
-        penalty = cut.value * scaled.time_scale if self.penalty is None else float(self.penalty)
-        return Solution(scaled.to_samples(mass), (cut.above + taken) / scaled.layout.scale, penalty)
+        if problem.cost is None:
+            return solve_on_graph(problem, self.bound, self.penalty)
+        return self._solve_by(problem.cost, problem)
+
+    def _solve_by(self, cost: Cost, problem: Problem) -> Solution:
+        market = Market(problem, cost)
+        if self.bound < math.inf:
+            return market.meeting(Budget(self.bound))
+        return market.at_penalty(float(self.penalty or 0.0))
+
+    def calibrate(self, problem: Problem, ess: float) -> tuple[Self, Solution]:
+        if problem.cost is None or ess == 1:
+            return super().calibrate(problem, ess)
+        solution = Market(problem, problem.cost).meeting(ChiSquareGoal(1 / ess - 1, problem.base))
+        return self.with_params(radius=solution.divergence), solution
 
     def weak_strength(self, problem: Problem, target: float) -> float:
-        return super().weak_strength(problem, target) / problem.layout.scale
+        scale = problem.layout.scale if problem.cost is None else 1.0
+        return super().weak_strength(problem, target) / scale
 
     def conic(self, weights: Any, problem: Problem, slices: int) -> ConicForm:
-        import cvxpy as cp
+        return self._routes(problem).form(weights, is_entropic=False)
 
-        leaving, entering, conductances = arc_matrices(problem.graph)
-        size, base = problem.base.size, problem.base
-        if not conductances.size:
-            return ConicForm([weights == base])
-        moved = cp.Variable(conductances.size, nonneg=True)
-        constraints = [
-            leaving @ moved <= size * base,
-            size * weights == size * base + (entering - leaving) @ moved,
-        ]
-        return ConicForm(constraints, moved @ (1 / conductances) / size)
+    def dual(self, losses: Any, multiplier: Any, problem: Problem) -> DualForm:
+        return self._routes(problem).dual(losses, multiplier, is_entropic=False)
+
+    def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
+        cost = self._cost(problem)
+        if solution.plan is None:
+            solution = replace(solution, plan=self._solve_by(cost, problem).plan)
+        return transport_bounds(problem, cost, solution, self.radius, self._price(solution))

@@ -9,10 +9,18 @@ from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices, as_floats, require_finite, require_number
 from gwsolve.graph.costs.cost import BLOCK_ARCS, CompleteCost
+from gwsolve.graph.costs.kd_tree import build_tree
+from gwsolve.graph.neighbours.exhaustive import centre_of, squared_lengths
+from gwsolve.kernels.transport.boxes import Tree
+from gwsolve.runtime.caching import cached_property
 
 #: The span of the points, squared or to their power, stays within 10 to this power either way.
 #: That leaves room for far smaller distances, and for prices.
 _DECADES = 200
+#: With more columns than this, distances are quicker from a matrix product.
+_FEW_COLUMNS = 16
+#: Such a square keeps ten digits if it is at least this share of the squares that it came from.
+_CANCELLED = 1e-5
 
 
 class PointCloud(CompleteCost):
@@ -55,21 +63,42 @@ class PointCloud(CompleteCost):
     def within(self, strata: Indices) -> Self:
         held = copy(self)
         held.strata = strata
+        vars(held).pop("tree", None)
         return held
 
+    @cached_property
+    def tree(self) -> Tree:
+        return build_tree(self.points, self.strata)
+
+    @cached_property
+    def centred(self) -> tuple[Floats, Floats]:
+        """The points about their centre, where products cancel least, and their squared lengths."""
+        points = self.points - centre_of(self.points)
+        return points, squared_lengths(points)
+
     def between(self, sources: Indices, targets: Indices) -> Floats:
+        return self._squares(sources, targets) ** (self.power / 2)
+
+    def _squares(self, sources: Indices, targets: Indices) -> Floats:
         squares = np.empty(sources.size)
         height = max(BLOCK_ARCS // self.points.shape[1], 1)
         for start in range(0, sources.size, height):
             part = slice(start, start + height)
-            gaps = self.points[sources[part]] - self.points[targets[part]]
-            squares[part] = np.einsum("ij,ij->i", gaps, gaps)
-        return squares ** (self.power / 2)
+            squares[part] = squared_lengths(self.points[sources[part]] - self.points[targets[part]])
+        return squares
 
     def rows(self, start: int, stop: int) -> Floats:
         from scipy.spatial.distance import cdist
 
-        return cdist(self.points[start:stop], self.points, "sqeuclidean") ** (self.power / 2)
+        if self.points.shape[1] <= _FEW_COLUMNS:
+            squares: Floats = cdist(self.points[start:stop], self.points, "sqeuclidean")
+        else:
+            points, lengths = self.centred
+            sums = lengths[start:stop, None] + lengths
+            squares = sums - 2 * (points[start:stop] @ points.T)
+            rows, columns = np.nonzero(squares < _CANCELLED * sums)
+            squares[rows, columns] = self._squares(start + rows, columns)
+        return squares ** (self.power / 2)
 
     def __repr__(self) -> str:
         columns = self.points.shape[1]

@@ -1,0 +1,1 @@
+"""Worst cases over the plans that move mass at a cost."""
