@@ -81,16 +81,27 @@ def _rescues_classes(task: Task, stage: FirstStage, refit: Candidate) -> bool:
 
 
 def _rescues_values(task: Task, stage: FirstStage, refit: Candidate) -> bool:
-    """Whether the shifted rows' error falls by a larger factor than the mean rises, and clearly
-    further than it does if the first model is only allowed to curve.
+    """Whether the shifted rows' error falls by a larger factor than the mean rises, mostly not by
+    flattening the first model, and clearly further than it does if that is only allowed to curve.
     """
     first, shift = stage
-    gain = (shift @ first.errors) * (first.weights @ first.errors)
-    if gain <= (shift @ refit.errors) * (first.weights @ refit.errors):
+    before, after = shift @ first.errors, shift @ refit.errors
+    if before * (first.weights @ first.errors) <= after * (first.weights @ refit.errors):
+        return False
+    if _flattened_error(task, stage) <= np.sqrt(before * after):
         return False
     curved = Candidate(first.weights, first.predictions, _curved_errors(task, first), np.nan)
     change = Change.between(Judged.on(curved, shift), Judged.on(refit, shift))
     return change.size < -_CLEARLY * change.error
+
+
+def _flattened_error(task: Task, stage: FirstStage) -> float:
+    """The shifted rows' error under the line in the first model's prediction that suits them best.
+
+    Flattening a weak model helps the rows that it has backwards, though no feature misleads.
+    """
+    spreads = np.cov(task.y, stage.first.predictions, aweights=stage.shift, ddof=0)
+    return float(spreads[0, 0] - spreads[0, 1] ** 2 / (spreads[1, 1] or 1.0))
 
 
 def _curved_errors(task: Task, first: Candidate) -> Floats:

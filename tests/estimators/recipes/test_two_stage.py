@@ -38,6 +38,15 @@ def test_a_curved_target_is_not_harmed(curve):
     assert ours >= plain - 0.02
 
 
+def test_flattening_a_weak_model_is_no_rescue():
+    rng = np.random.default_rng(100)
+    X = rng.normal(size=(24_000, 8))
+    y = np.round(0.45 * X[:, 0] + 0.7 * rng.normal(size=len(X)))
+    models = gw.DRORegressor(training="two-stage"), LinearRegression()
+    ours, plain = (rmse(model.fit(X[:4000], y[:4000]), X[4000:], y[4000:]) for model in models)
+    assert ours <= 1.03 * plain
+
+
 def test_max_cost_binds_even_a_rescue():
     rng, source = np.random.default_rng(100), SelectionBias()
     (X, y), usual, minority = (
