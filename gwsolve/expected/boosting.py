@@ -4,7 +4,7 @@ One trial on a fifth of the rows chooses the trees' size, their number and the b
 them on every fold's own losses would let noise inflate what is measured there.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.expected.coding import CodedTable, most_related
+from gwsolve.expected.coding import CodedTable, hidden_products, most_related
 from gwsolve.expected.folds import Folds
 
 #: By the number of leaves. Small trees suit a few simple effects, and large ones many
@@ -60,10 +60,15 @@ def boosted(
     predictions = np.zeros(values.size)
     if not table.columns.size:
         return predictions
-    if recipe is None:
-        recipe = _trial(Split.of(values, weights, table, folds, folds.labels < folds.count / 5))
+
+    def split_off(is_test: np.ndarray) -> Split:
+        split = Split.of(values, weights, table, folds, is_test)
+        return split if is_given else split.with_products()
+
+    is_given = recipe is not None
+    recipe = recipe or _trial(split_off(folds.labels < folds.count / 5))
     for fold in range(folds.count):
-        split = Split.of(values, weights, table, folds, folds.labels == fold)
+        split = split_off(folds.labels == fold)
         boosters = [split.grow(split.booster(size), count) for size, count in recipe.trees.items()]
         average = np.mean([each.predict(split.narrow[split.test]) for each in boosters], axis=0)
         predictions[split.test] = recipe.tree_share * average
@@ -94,6 +99,16 @@ class Split:
         narrow = wide[:, most_related(wide, values, weights * ~is_test)]
         narrow = narrow.astype(np.float32).toarray() if sparse.issparse(narrow) else narrow
         return cls(values, weights, train, np.flatnonzero(is_test), wide, narrow, folds.seed)
+
+    def with_products(self) -> "Split":
+        if sparse.issparse(self.wide):
+            return self
+        known = np.bincount(self.train, self.weights[self.train], self.values.size)
+        products = hidden_products(self.narrow, self.values, known)
+        if not products.size:
+            return self
+        wide, narrow = (np.hstack([each, products]) for each in (self.wide, self.narrow))
+        return replace(self, wide=wide, narrow=narrow)
 
     @property
     def sample_weight(self) -> Floats | None:

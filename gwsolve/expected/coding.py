@@ -19,6 +19,8 @@ _QUANTILE_ROWS = 200_000
 _ROWS_A_LEVEL = 500
 #: Trees see this many columns at most. More cost time, and mostly offer chance splits.
 MOST_COLUMNS = 100
+#: Products of columns that are added at most. Each costs the trees as much as a column.
+_MOST_PRODUCTS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,26 @@ def most_related(matrix: Any, values: Floats, weights: Floats) -> Indices:
         variances += 3 * (weights @ weights) * (terms * terms).max()
         scores = np.maximum(scores, (terms.T @ pull) ** 2 / np.maximum(variances, 1e-300))
     return np.sort(np.argsort(-scores, kind="stable")[:MOST_COLUMNS])
+
+
+def hidden_products(matrix: np.ndarray, values: Floats, weights: Floats) -> np.ndarray:
+    """Products of two columns that go with ``values`` beyond chance, and more than either does.
+
+    Trees split on one column at a time, so they find such a pair only by luck.
+    """
+    pull = (weights * (values - weights @ values / weights.sum())).astype(np.float32)
+    pull /= np.abs(pull).max() or 1.0
+    terms = np.column_stack([np.ones_like(pull), matrix])
+    pulled = terms * pull[:, None]
+    variances = (pulled * pulled).T @ (terms * terms)
+    scores = (pulled.T @ terms) ** 2 / np.maximum(variances, np.finfo(np.float32).tiny)
+    first, second = np.triu_indices(matrix.shape[1], 1)
+    paired, alone = scores[first + 1, second + 1], scores[0, 1:]
+    # Noise lifts one of m squared z-scores past 2·log(m) + 6 in about one table of a hundred.
+    chance = 2 * np.log(paired.size or 1) + 6
+    found = np.flatnonzero(paired > np.maximum(chance, np.maximum(alone[first], alone[second])))
+    found = found[np.argsort(-paired[found], kind="stable")[:_MOST_PRODUCTS]]
+    return np.asarray(matrix[:, first[found]] * matrix[:, second[found]])
 
 
 def _ranks(values: Floats) -> np.ndarray:

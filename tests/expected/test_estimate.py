@@ -41,6 +41,15 @@ def test_on_noise_it_knows_nothing_of_a_rows_own_loss(source):
     assert abs(np.corrcoef(estimate(losses, source), losses)[0, 1]) < 4 / np.sqrt(SIZE)
 
 
+def test_it_finds_two_columns_that_matter_only_together():
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(SIZE, 60))
+    truth = np.tanh(X[:, 7]) * np.tanh(X[:, 40])
+    folds, table = Folds.deal(SIZE, rng, 5), CodedTable.of(pd.DataFrame(X))
+    found = expected_losses(truth + rng.normal(size=SIZE), BASE, folds, table=table)
+    assert np.corrcoef(found, truth)[0, 1] > 0.8
+
+
 def test_strata_keep_their_own_means():
     losses = TRUTH + np.random.default_rng(4).normal(0, 0.1, SIZE)
     assert estimate(losses, "numbers", strata=1 * (KIND < 10)) == pytest.approx(TRUTH, abs=0.1)

@@ -8,8 +8,6 @@ import gwsolve as gw
 from validation.report import Report, run_alone
 
 SIZE, LOW, HIGH = 20_000, 0.9, 1.08
-#: A product of two columns that have no effect alone. Trees learn it slowly.
-HARD = "hidden product, squared normal"
 
 
 def problems(rng: np.random.Generator) -> dict[str, tuple[pd.DataFrame, np.ndarray, np.ndarray]]:
@@ -30,7 +28,7 @@ def problems(rng: np.random.Generator) -> dict[str, tuple[pd.DataFrame, np.ndarr
         "curve, squared normal": np.exp(0.5 * X.x0) + np.abs(X.x1),
         "box, squared t₅": 1 + 3.0 * ((X.x0 > 0.7) & (X.x1 < -0.5)),
         "100 shops, exponential": rng.lognormal(0, 0.4, 100)[shop],
-        HARD: np.exp(0.4 * X.x0 + 0.3 * X.x1 * X.x2),
+        "hidden product, squared normal": np.exp(0.4 * X.x0 + 0.3 * X.x1 * X.x2),
     }
     return {
         name: (X, np.asarray(mean), noises[name.split(", ")[1]](np.asarray(mean)))
@@ -58,8 +56,7 @@ def check(report: Report) -> None:
     means = {name: np.mean(x) for name, x in shares.items()}
     slack = 0.08 if report.small else 0.0  # One seed's own noise.
     report.claim(f"no mean is above {HIGH:.0%}", max(means.values()) <= HIGH + slack)
-    least = min(mean for name, mean in means.items() if name != HARD)
-    report.claim(f"none but the hidden product's is below {LOW:.0%}", least >= LOW - slack)
+    report.claim(f"none is below {LOW:.0%}", min(means.values()) >= LOW - slack)
     report.control("χ² on the rows' own losses is in that range", LOW <= np.mean(raw) <= HIGH)
     report.claim(
         f"the interval covers the found shift's true loss in {sum(covered)} of {len(covered)} runs",
