@@ -7,6 +7,7 @@ SECTIONS = (
     "core",
     "inputs",
     "rules",
+    "batches",
     "geometry",
     "graphs",
     "training",

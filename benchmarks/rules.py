@@ -10,7 +10,6 @@ from scipy.optimize import brentq
 
 import gwsolve as gw
 from benchmarks.harness import Row, best, faster, number
-from gwsolve.rules.spectral import Spectral
 
 RADIUS, ALPHA, BLOCKS = 0.1, 0.1, 101
 DAYS, ASSETS, WINDOWS = 250, 20, 48
@@ -100,7 +99,7 @@ PEERS: dict[gw.Rule, Callable[[np.ndarray], np.ndarray]] = {
     gw.CressieRead(3, radius=RADIUS): partial(cressie_read, power=3, radius=RADIUS),
     **{gw.CressieRead(k, radius=RADIUS): partial(reciprocal, power=k) for k in (0.5, 0, -1)},
     gw.CVaR(ALPHA): cvar,
-    Spectral.extremile(2.5): extremile,
+    gw.Spectral.extremile(2.5): extremile,
     gw.TotalVariation(radius=RADIUS): total_variation,
     gw.Huber(): huber,
     gw.MedianOfMeans(BLOCKS // 2): median_of_means,

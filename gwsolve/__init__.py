@@ -4,7 +4,8 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gwsolve.batch import reweight_many
+from gwsolve.batch import Reweightings, reweight_many
+from gwsolve.confidence import confidence_radius
 from gwsolve.curves import RiskCurve, risk_curve
 from gwsolve.distance import dirichlet_energy, geodesic, geometric_distance
 from gwsolve.errors import ConvergenceError
@@ -25,9 +26,11 @@ from gwsolve.rules.huber import Huber
 from gwsolve.rules.kl import KL
 from gwsolve.rules.median_of_means import MedianOfMeans
 from gwsolve.rules.sinkhorn import Sinkhorn
+from gwsolve.rules.spectral import Spectral
 from gwsolve.rules.total_variation import TotalVariation
 from gwsolve.rules.wasserstein import Wasserstein
 from gwsolve.solvers.conic import ConicForm
+from gwsolve.solvers.duals import DualForm
 
 if TYPE_CHECKING:
     from gwsolve.estimators import DROClassifier, DRORegressor, worst_case_scorer, worst_group_score
@@ -46,6 +49,7 @@ __all__ = [
     "CressieRead",
     "DROClassifier",
     "DRORegressor",
+    "DualForm",
     "GeometricWasserstein",
     "GradientFlow",
     "Graph",
@@ -55,13 +59,16 @@ __all__ = [
     "Problem",
     "Property",
     "Reweighting",
+    "Reweightings",
     "RiskCurve",
     "Rule",
     "Sinkhorn",
     "Solution",
+    "Spectral",
     "TotalVariation",
     "Wasserstein",
     "audit",
+    "confidence_radius",
     "dirichlet_energy",
     "encode_features",
     "geodesic",

@@ -3,19 +3,18 @@ import pytest
 from scipy import stats
 
 import gwsolve as gw
-from gwsolve.confidence import confidence_radius
 
 
 def test_chi_square_gives_the_normal_interval():
     losses = np.random.default_rng(0).random(200)
-    rule = gw.ChiSquare(radius=confidence_radius(gw.ChiSquare(), 200, 0.9))
+    rule = gw.ChiSquare(radius=gw.confidence_radius(gw.ChiSquare(), 200, 0.9))
     ends = -gw.reweight(-losses, rule).risk, gw.reweight(losses, rule).risk
     assert ends == pytest.approx(stats.norm.interval(0.9, losses.mean(), losses.std() / 200**0.5))
 
 
 def test_neymans_ball_gives_wilsons_interval():
     losses = np.arange(50) < 7
-    rule = gw.CressieRead(-1, radius=confidence_radius(gw.CressieRead, 50))
+    rule = gw.CressieRead(-1, radius=gw.confidence_radius(gw.CressieRead, 50))
     ends = 1 - gw.reweight(~losses, rule).risk, gw.reweight(losses, rule).risk
     assert ends == pytest.approx(stats.binomtest(7, 50).proportion_ci(method="wilson"))
 
@@ -31,4 +30,4 @@ def test_neymans_ball_gives_wilsons_interval():
 )
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        confidence_radius(*arguments)
+        gw.confidence_radius(*arguments)

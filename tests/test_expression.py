@@ -4,7 +4,6 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 import gwsolve as gw
-from gwsolve.rules.spectral import Spectral
 from tests.problems import weighted_cloud
 
 RULES = [
@@ -18,8 +17,8 @@ RULES = [
     gw.ChiSquare(penalty=0.4),
     gw.KL(radius=np.inf),
     gw.TotalVariation(radius=0.2, reaches_absent=True),
-    Spectral.extremile(3),
-    Spectral.mean_cvar(0.3),
+    gw.Spectral.extremile(3),
+    gw.Spectral.mean_cvar(0.3),
     gw.CVaR(0.3),
     gw.TotalVariation(radius=0.2),
     gw.Wasserstein(radius=0.2),
@@ -145,6 +144,6 @@ def test_only_a_graph_has_a_size_limit():
 
 @pytest.mark.parametrize("size", [1, 2, 19, 32, 45])
 def test_a_spectral_risk_of_equal_weights_is_exact(size):
-    losses, rule = np.random.default_rng(size).normal(size=size), Spectral.exponential(3)
+    losses, rule = np.random.default_rng(size).normal(size=size), gw.Spectral.exponential(3)
     value = least(gw.worst_case_expression(losses, rule))
     assert value == pytest.approx(gw.reweight(losses, rule).risk, abs=1e-7)

@@ -31,7 +31,7 @@ html_extra_path = ["index.html"]
 #: The sidebar. A page that is missing here fails the build.
 SIDEBAR = {
     "Using it": """examples/README docs/rules docs/api docs/stress docs/cli docs/training
-        docs/pytorch docs/robust docs/backend docs/scaling""",
+        docs/pytorch docs/robust docs/batches docs/backend docs/scaling""",
     "Reference": "docs/site/*",
     "Evidence": "docs/methods docs/benchmarks docs/theory docs/paper docs/data",
     "Project": "CONTRIBUTING CHANGELOG",

@@ -8,7 +8,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, as_vector
 from gwsolve.estimators.task import Task
 from gwsolve.graph.averaging import Smoother
-from gwsolve.reweighting import Samples
+from gwsolve.reweighting import Reweighting, Samples
 from gwsolve.rules.base import Rule
 
 #: The objective is stationary in the weights, so its relative error is far below their L1 error.
@@ -44,6 +44,7 @@ class Adversary:
         self.rule, self.tol = rule.seeded(np.random.default_rng(task.seed)), tol
         #: The relative noise that the solver's own error leaves in the objective.
         self.noise = 0.0
+        self.latest: Reweighting | None = None
         graph = task.graph if rule.needs_graph else None
         if task.groups is None:
             self.samples = Samples(task.y.size, None, task.base, graph)
@@ -54,7 +55,8 @@ class Adversary:
     def attack(self, losses: Floats) -> Attack:
         losses = as_vector(losses, "the estimator's losses")
         seen = self.smoother.smooth(losses) if self.smoother else losses
-        result = self.samples.reweight(self.samples.problem(seen, self.tol), self.rule)
+        problem = self.samples.problem(seen, self.tol, start=self.latest)
+        self.latest = result = self.samples.reweight(problem, self.rule)
         self.rule, self.noise = result.rule, max(self.noise, _NOISE_PER_ERROR * result.error)
         weights = self.smoother.pull_back(result.weights) if self.smoother else result.weights
         if self.say:

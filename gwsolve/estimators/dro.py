@@ -54,7 +54,8 @@ class _DROEstimator(BaseEstimator):
         0.01 or 0.02. It is no limit with ``groups``, ``validation`` or a ``rule``, or where
         two-stage training finds a spurious correlation.
     n_neighbors
-        For the graph on the standardised features, unless ``fit`` is given one.
+        For the graph on the standardised features, unless ``fit`` is given one. Here and for
+        ``ridge``, a column that is nearly always zero is not scaled up.
     smoothing
         Rounds of averaging the losses over neighbours. ``"auto"`` is none for an explicit rule.
     ridge

@@ -63,6 +63,9 @@ class DROLoss(torch.nn.Module):
         or under ``no_grad`` without ``indices``, a process works alone.
     """
 
+    #: The latest solve on the whole set, from which the next one starts.
+    _whole_result: Reweighting | None = None
+
     def __init__(
         self,
         rule: Rule,
@@ -126,9 +129,10 @@ class DROLoss(torch.nn.Module):
             # GradScaler skips a step by its gradients, not by its loss.
             return Reduced(math.nan, np.full(len(losses), math.nan), is_linear=True)
         if batch.indices is None:
-            whole = None if self.takes_any_batch else self.samples
-            samples = whole or Samples.of(batch.losses.size, self.rule, None, None)
-            result = solve(samples, batch.losses)
+            if self.samples is None or self.takes_any_batch:
+                result = solve(Samples.of(batch.losses.size, self.rule, None, None), batch.losses)
+            else:
+                result = self._whole_result = solve(self.samples, batch.losses, self._whole_result)
             is_linear = type(self.rule) in _PIECEWISE_LINEAR
             return Reduced(result.objective, batch.own_gradient(result.weights), is_linear)
         assert self.memory is not None
@@ -140,9 +144,11 @@ class DROLoss(torch.nn.Module):
         weights /= weights.size
         return Reduced(float(weights @ batch.losses), batch.own_gradient(weights), is_linear=True)
 
-    def _solve(self, is_cuda: bool, samples: Samples, losses: Floats) -> Reweighting:
+    def _solve(
+        self, is_cuda: bool, samples: Samples, losses: Floats, start: Reweighting | None = None
+    ) -> Reweighting:
         device = "cuda" if is_cuda and self.rule.needs_graph and has_cuda() else "cpu"
-        return samples.reweight(samples.problem(losses, self.tol, device), self.rule)
+        return samples.reweight(samples.problem(losses, self.tol, device, start), self.rule)
 
     def _start_memory(self) -> None:
         self.memory = memory_for(self.samples) if self.samples else None

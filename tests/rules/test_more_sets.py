@@ -11,15 +11,14 @@ from scipy.optimize import linprog
 from scipy.stats import rankdata
 
 import gwsolve as gw
-from gwsolve.rules.spectral import Spectral
 from gwsolve.testing import check_against_cvxpy, check_rule
 
 POWERS = [-3, -1, -0.3, 0, 0.2, 0.5, 0.8, 1]
 SPECTRA = [
-    Spectral.extremile(2.5),
-    Spectral.exponential(4),
-    Spectral.mean_cvar(0.3, 0.6),
-    Spectral(np.sqrt),
+    gw.Spectral.extremile(2.5),
+    gw.Spectral.exponential(4),
+    gw.Spectral.mean_cvar(0.3, 0.6),
+    gw.Spectral(np.sqrt),
 ]
 
 
@@ -90,18 +89,18 @@ def test_a_spectral_risk_is_the_maximum_over_its_set(rule, seed):
 def test_the_ready_made_spectra_are_what_they_say():
     losses = generated(0)[0]
     risk = lambda rule: gw.reweight(losses, rule).risk  # noqa: E731
-    assert risk(Spectral.extremile(2)) == pytest.approx(np.maximum.outer(losses, losses).mean())
+    assert risk(gw.Spectral.extremile(2)) == pytest.approx(np.maximum.outer(losses, losses).mean())
     mixed = 0.6 * risk(gw.CVaR(0.3)) + 0.4 * losses.mean()
-    assert risk(Spectral.mean_cvar(0.3, 0.6)) == pytest.approx(mixed)
-    assert risk(Spectral(lambda t: min(t / 0.3, 1))) == pytest.approx(risk(gw.CVaR(0.3)))
-    weights = gw.reweight(np.arange(4), Spectral.exponential(2)).weights
+    assert risk(gw.Spectral.mean_cvar(0.3, 0.6)) == pytest.approx(mixed)
+    assert risk(gw.Spectral(lambda t: min(t / 0.3, 1))) == pytest.approx(risk(gw.CVaR(0.3)))
+    weights = gw.reweight(np.arange(4), gw.Spectral.exponential(2)).weights
     assert weights[1:] / weights[:-1] == pytest.approx(math.exp(2 / 4))
     assert [pickle.loads(pickle.dumps(rule)) for rule in SPECTRA] == SPECTRA
 
 
 @pytest.mark.parametrize("solver", ["auto", "cvxpy"])
 def test_a_held_spectral_risk_is_each_stratums_own(solver):
-    (losses, base, strata), rule = generated(2), Spectral.extremile(3)
+    (losses, base, strata), rule = generated(2), gw.Spectral.extremile(3)
     parts = [
         gw.reweight(losses[strata == s], rule, base_weights=base[strata == s]) for s in range(3)
     ]
@@ -113,12 +112,12 @@ def test_a_held_spectral_risk_is_each_stratums_own(solver):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: Spectral(np.square), "concave"),
-        (lambda: Spectral(lambda t: 2 * t), "from 0 to 1"),
-        (lambda: Spectral(lambda t: 3 * t - 2 * t * t), "non-decreasing"),
-        (lambda: Spectral([0.5, 0.5]), "must be a function"),
-        (lambda: Spectral.extremile(0.5), "order"),
-        (lambda: Spectral.mean_cvar(0.1, 2), "weight"),
+        (lambda: gw.Spectral(np.square), "concave"),
+        (lambda: gw.Spectral(lambda t: 2 * t), "from 0 to 1"),
+        (lambda: gw.Spectral(lambda t: 3 * t - 2 * t * t), "non-decreasing"),
+        (lambda: gw.Spectral([0.5, 0.5]), "must be a function"),
+        (lambda: gw.Spectral.extremile(0.5), "order"),
+        (lambda: gw.Spectral.mean_cvar(0.1, 2), "weight"),
     ],
 )
 def test_a_bad_distortion_is_refused(make, message):
@@ -183,5 +182,5 @@ def test_the_checks_pass(rule):
 @pytest.mark.parametrize("spread", [1, 1e-13])
 def test_a_long_spectral_risk_ranks_losses_that_differ_in_their_last_bits(offset, spread):
     losses = offset + spread * np.random.default_rng(0).normal(size=5000).round(3)
-    weights = gw.reweight(losses, Spectral.extremile(2)).weights
+    weights = gw.reweight(losses, gw.Spectral.extremile(2)).weights
     assert weights == pytest.approx((2 * rankdata(losses) - 1) / 5000**2, rel=1e-6)

@@ -8,7 +8,6 @@ import pytest
 
 import gwsolve as gw
 from gwsolve.reweighting import Samples
-from gwsolve.rules.spectral import Spectral
 
 POWERS = [-4, -1, 0, 0.5, 1.001, 3, 20]
 STRENGTHS = [{"radius": 0.3}, {"penalty": 0.6}]
@@ -21,7 +20,7 @@ RULES = [
     gw.CressieRead(0, penalty=0),
     gw.CVaR(0.2),
     gw.CVaR(1),
-    Spectral(np.sqrt),
+    gw.Spectral(np.sqrt),
 ]
 ROWS = np.arange(40)
 LABELS = [{}, {"hold": ROWS % 3}, {"groups": ROWS % 7}, {"groups": ROWS % 7, "hold": ROWS % 2}]
@@ -89,7 +88,7 @@ def test_rounding_is_allowed_for(offset, scale, strength):
             gw.KL(penalty=scale / strength): mean + price * (sum(tilts) / 50).ln(),
             gw.TotalVariation(radius=strength): mean + moved,
             gw.CVaR(0.5): sum(exact[25:]) / 25,
-            Spectral.extremile(2): sum(max(a, b) for a in exact for b in exact) / 2500,
+            gw.Spectral.extremile(2): sum(max(a, b) for a in exact for b in exact) / 2500,
         }
     for rule, truth in truths.items():
         lower, upper = gw.reweight(losses, rule, certify=True).bounds

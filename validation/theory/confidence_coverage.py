@@ -4,7 +4,6 @@ import numpy as np
 from scipy import stats
 
 import gwsolve as gw
-from gwsolve.confidence import confidence_radius
 from validation.report import Report, run_alone
 
 LEVEL, SIZES = 0.95, (30, 1000)
@@ -20,7 +19,7 @@ STANDARD_ERRORS = 3.5
 
 
 def coverage(samples: np.ndarray, mean: float, rule: gw.Rule, shrink: float = 1.0) -> float:
-    ball = rule.with_params(radius=shrink * confidence_radius(rule, samples.shape[1], LEVEL))
+    ball = rule.with_params(radius=shrink * gw.confidence_radius(rule, samples.shape[1], LEVEL))
     worst, best = ([one.risk for one in gw.reweight_many(sign * samples, ball)] for sign in (1, -1))
     return float(np.mean((-np.array(best) <= mean) & (mean <= np.array(worst))))
 

@@ -41,7 +41,7 @@ def results(runs: list[Run]) -> np.ndarray:
 
 
 def sensitivity(report: Report, name: str, draw: Callable[[int], Run], constants: list) -> None:
-    runs = [draw(seed) for seed in range(2 if report.small else 3)]
+    runs = [draw(seed) for seed in range(4 if report.small else 10)]
     usual = results(runs)
     spread = usual.std(axis=0, ddof=1)
 
