@@ -103,7 +103,8 @@ class Split:
     def with_products(self) -> "Split":
         if sparse.issparse(self.wide):
             return self
-        known = np.bincount(self.train, self.weights[self.train], self.values.size)
+        known = np.zeros(self.values.size)
+        known[self.train] = self.weights[self.train]
         products = hidden_products(self.narrow, self.values, known)
         if not products.size:
             return self
