@@ -1,13 +1,13 @@
 """The gather passes for a GPU, from the same per-node formulas as the CPU's.
 
-Each thread strides over the nodes. A maximum is atomic. A sum is kept by each thread and added up
-in a fixed order, so answers repeat exactly.
+Each thread strides over the nodes. Each block reduces its threads' maxima and sums in a fixed
+order, so answers repeat exactly, into its own column of ``totals``, from ``row`` on.
 """
 
 from collections.abc import Callable
 from typing import Any
 
-from numba import cuda
+from numba import cuda, float64
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.cache import keep_on_disk
@@ -19,6 +19,9 @@ from gwsolve.kernels.formulas import (
     stepped,
     transported,
 )
+
+#: The most threads in a block, which is the room that its reduction has in shared memory.
+BLOCK = 256
 
 
 def _cuda_kernel(function: Callable[..., None]) -> Any:
@@ -35,20 +38,21 @@ def hamiltonian(
     potential: Floats,
     base: Floats,
     out: Floats,
-    fastest: Floats,
-    sums: Floats,
+    totals: Floats,
+    row: int,
 ) -> None:
-    thread = cuda.grid(1)
     largest = square_rate = energy = level = 0.0
-    for node in range(thread, out.size, cuda.gridsize(1)):
+    for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
         doubled, rate = hamiltonian_at_node(node, offsets, indices, weights, potential, potential)
         out[node] = 0.5 * doubled
         largest = max(largest, rate)
         square_rate += base[node] * rate * rate
         energy += base[node] * 0.5 * doubled
         level += base[node] * potential[node]
-    sums[0, thread], sums[1, thread], sums[2, thread] = square_rate, energy, level
-    _raise_to(fastest, largest)
+    _reduce(largest, True, totals, row)
+    _reduce(square_rate, False, totals, row + 1)
+    _reduce(energy, False, totals, row + 2)
+    _reduce(level, False, totals, row + 3)
 
 
 @_cuda_kernel
@@ -61,14 +65,15 @@ def euler_step(
     anchor: Floats,
     keep: float,
     out: Floats,
-    fastest: Floats,
+    totals: Floats,
+    row: int,
 ) -> None:
     largest = 0.0
     for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
         sums = hamiltonian_at_node(node, offsets, indices, weights, potential, potential)
         out[node] = stepped(sums, potential[node], dt, anchor[node], keep)
         largest = max(largest, sums[1])
-    _raise_to(fastest, largest)
+    _reduce(largest, True, totals, row)
 
 
 @_cuda_kernel
@@ -83,14 +88,15 @@ def transport(
     anchor: Floats,
     keep: float,
     out: Floats,
-    fastest: Floats,
+    totals: Floats,
+    row: int,
 ) -> None:
     largest = 0.0
     for node in range(cuda.grid(1), out.size, cuda.gridsize(1)):
         sums = exchange_at_node(node, offsets, indices, weights, potential, mass)
         out[node] = transported(sums, mass[node], carry, dt, anchor[node], keep)
         largest = max(largest, sums[1])
-    _raise_to(fastest, largest)
+    _reduce(largest, True, totals, row)
 
 
 @_cuda_kernel
@@ -102,13 +108,14 @@ def stiffness(
     mass: Floats,
     base: Floats,
     entropy: float,
-    fastest: Floats,
+    totals: Floats,
+    row: int,
 ) -> None:
     largest = 0.0
     for node in range(cuda.grid(1), mass.size, cuda.gridsize(1)):
         slope = outflow_slope(node, offsets, indices, weights, potential, mass, base, entropy)
         largest = max(largest, slope)
-    _raise_to(fastest, largest)
+    _reduce(largest, True, totals, row)
 
 
 @_cuda_kernel
@@ -124,30 +131,30 @@ def combine(a: float, x: Floats, b: float, y: Floats, out: Floats) -> None:
 
 
 @_cuda_kernel
-def distances(x: Floats, y: Floats, sums: Floats) -> None:
+def distances(x: Floats, y: Floats, totals: Floats, row: int) -> None:
     """Towards Σ|x − y|, and Σ(x − y)²/y over the positive y."""
-    thread = cuda.grid(1)
     l1 = chi_square = 0.0
-    for node in range(thread, x.size, cuda.gridsize(1)):
+    for node in range(cuda.grid(1), x.size, cuda.gridsize(1)):
         gap = x[node] - y[node]
         l1 += abs(gap)
         chi_square += gap * gap / y[node] if y[node] > 0.0 else 0.0
-    sums[0, thread], sums[1, thread] = l1, chi_square
-
-
-@_cuda_kernel
-def fold(sums: Floats, folded: Floats) -> None:
-    """Add the threads' sums into few enough columns to send to the host."""
-    column = cuda.grid(1)
-    for row in range(sums.shape[0]):
-        total = 0.0
-        for thread in range(column, sums.shape[1], folded.shape[1]):
-            total += sums[row, thread]
-        folded[row, column] = total
+    _reduce(l1, False, totals, row)
+    _reduce(chi_square, False, totals, row + 1)
 
 
 @cuda.jit(device=True)
-def _raise_to(fastest: Floats, value: float) -> None:
-    # Most threads lose to what is there already, and so never queue for the atomic.
-    if value > fastest[0]:
-        cuda.atomic.max(fastest, 0, value)
+def _reduce(value: float, is_maximum: bool, totals: Floats, row: int) -> None:
+    """Halve the block's values until one is left. Every thread of the block must call it."""
+    values = cuda.shared.array(BLOCK, float64)
+    thread, count = cuda.threadIdx.x, cuda.blockDim.x
+    values[thread] = value
+    cuda.syncthreads()
+    while count > 1:
+        half = (count + 1) // 2
+        if thread + half < count:
+            own, other = values[thread], values[thread + half]
+            values[thread] = max(own, other) if is_maximum else own + other
+        cuda.syncthreads()
+        count = half
+    if thread == 0:
+        totals[row, cuda.blockIdx.x] = values[0]

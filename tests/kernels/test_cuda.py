@@ -27,8 +27,8 @@ CAPABILITY = (7, 5)
 
 def argument_types(function, graph):
     examples = dict(zip(["offsets", "indices", "weights"], graph.layout.arcs, strict=True))
-    examples |= dict.fromkeys(["sums", "folded"], np.eye(2))
-    usual = {float: 1.0, Floats: np.ones(2)}
+    examples["totals"] = np.eye(2)
+    usual = {int: 1, float: 1.0, Floats: np.ones(2)}
     return tuple(
         numba.typeof(examples[name] if name in examples else usual[parameter.annotation])
         for name, parameter in signature(function).parameters.items()
@@ -50,5 +50,5 @@ def test_each_kernel_compiles_to_ptx(name, monkeypatch):
 
 
 def test_every_kernel_has_the_sealed_cache():
-    assert {"hamiltonian", "fold"} <= KERNELS.keys()
+    assert {"hamiltonian", "distances"} <= KERNELS.keys()
     assert {type(kernel._cache._cache_file) for kernel in KERNELS.values()} == {_SealedFiles}

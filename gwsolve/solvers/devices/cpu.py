@@ -36,6 +36,9 @@ class Update(NamedTuple):
 class Passes:
     """Everything that an explicit step does to its state, which is uploaded first."""
 
+    #: Whether passes wait in a queue, so that reading a number from one is a blocking copy.
+    is_queued = False
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.size = layout.size
@@ -46,6 +49,9 @@ class Passes:
 
     def download(self, state: Floats) -> Floats:
         return state
+
+    def foresee(self, state: Floats) -> None:
+        """Queue the distances that will probably be asked of a new state."""
 
     def hamiltonian(self, potential: Floats, base: Floats) -> Probe:
         """H(φ), with the sweep's sums."""
@@ -81,11 +87,11 @@ class Passes:
         rates = over_chunks(gather.transport, self.size, *self.arcs, *arguments, out)
         return Update(out, max(rates))
 
-    def stiffness(self, potential: Floats, mass: Floats, base: Floats, entropy: float) -> float:
-        """The largest rate at which a mass relaxes, in the flow with entropy."""
-        return max(
-            over_chunks(jacobian.stiffness, self.size, *self.arcs, potential, mass, base, entropy)
-        )
+    def diffusion(self, potential: Floats, mass: Floats, base: Floats, entropy: float) -> Probe:
+        """The net inflow with entropy, and the largest rate at which a mass relaxes."""
+        state = (potential, mass, base, entropy)
+        stiffness = max(over_chunks(jacobian.stiffness, self.size, *self.arcs, *state))
+        return Probe(self.net_inflow(potential, mass).slope, stiffness)
 
     def potential(self, losses: Floats, mass: Floats, base: Floats, entropy: float) -> Floats:
         """`formulas.entropic_potential` at every node, by NumPy, whose logarithm runs in SIMD."""

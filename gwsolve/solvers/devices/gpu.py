@@ -1,7 +1,12 @@
-"""`Passes` on a GPU. Between explicit steps only a few numbers come back to the host."""
+"""`Passes` on a GPU.
 
-from typing import Any
-from weakref import WeakKeyDictionary
+A pass is only queued. Its maxima and sums stay on the device until one is read, and then those of
+all the passes since the last reading come back in one copy. What is never read is never copied.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from numba import cuda
@@ -9,25 +14,76 @@ from numba import cuda
 from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.layout import Layout
 from gwsolve.kernels import cuda as kernels
-from gwsolve.solvers.devices.cpu import Passes, Probe, Update
+from gwsolve.solvers.devices.cpu import Passes
 
-_BLOCK, _MAX_BLOCKS = 256, 1024
+_BLOCK, _MAX_BLOCKS = kernels.BLOCK, 1024
+#: Rows of totals in one copy. A step of the flow with entropy fills the most, which is nine.
+_ROWS = 16
 
 _uploaded: WeakKeyDictionary[Layout, tuple[Any, ...]] = WeakKeyDictionary()
 
 
-class _Vector:
+class _Pooled:
     """Device memory that goes back to a pool when dropped, because allocating it is slow."""
 
-    def __init__(self, pool: list[Any], size: int) -> None:
+    def __init__(self, pool: list[Any], shape: tuple[int, ...]) -> None:
         self.pool = pool
-        self.array = pool.pop() if pool else cuda.device_array(size)
+        self.array = pool.pop() if pool else cuda.device_array(shape)
 
     def __del__(self) -> None:
         self.pool.append(self.array)
 
 
+class _Totals(_Pooled):
+    """A row for each maximum or sum of some passes, and a column for each block."""
+
+    used = 0
+    copy: Floats | None = None
+
+    def read(self, row: int) -> Floats:
+        if self.copy is None:
+            self.copy = np.asarray(self.array[: self.used].copy_to_host())
+        return np.asarray(self.copy[row])
+
+
+class _Rows(NamedTuple):
+    """Where one pass leaves its numbers."""
+
+    totals: _Totals
+    first: int
+
+    def maximum(self) -> float:
+        return float(self.totals.read(self.first).max())
+
+    def sum(self, offset: int) -> float:
+        return float(self.totals.read(self.first + offset).sum())
+
+
+class _Vector(_Pooled):
+    def __init__(self, pool: list[Any], size: int) -> None:
+        super().__init__(pool, (size,))
+        self.distances: WeakKeyDictionary[_Vector, _Rows] = WeakKeyDictionary()
+
+
+class _Queued:
+    """A `Probe` or an `Update` whose numbers are fetched when they are read."""
+
+    def __init__(self, vector: _Vector, rows: _Rows, has_sums: bool = False) -> None:
+        self.state = self.slope = vector
+        self.rows, self.has_sums = rows, has_sums
+
+    def _sum(self, offset: int) -> float:
+        return self.rows.sum(offset) if self.has_sums else 0.0
+
+    fastest = property(lambda self: self.rows.maximum())
+    square_rate = property(lambda self: self._sum(1))
+    energy = property(lambda self: self._sum(2))
+    level = property(lambda self: self._sum(3))
+
+
 class CudaPasses(Passes):
+    is_queued = True
+
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
         if layout not in _uploaded:
@@ -35,63 +91,82 @@ class CudaPasses(Passes):
         self.graph = _uploaded[layout]
         self.block = min(_BLOCK, self.size)
         self.blocks = min(_MAX_BLOCKS, -(-self.size // self.block))
-        self.pool: list[Any] = []
-        self.fastest = cuda.device_array(1)
-        self.sums = cuda.to_device(np.zeros((3, self.blocks * self.block)))
-        self.folded = cuda.device_array((3, self.block))
+        self.spare_vectors: list[Any] = []
+        self.spare_totals: list[Any] = []
+        # Held weakly, so that totals which no one can read any more take no room.
+        self.open_totals: Callable[[], _Totals | None] = lambda: None
+        #: What distances have been asked from, in order: a flow's base and its limit.
+        self.references: WeakKeyDictionary[_Vector, None] = WeakKeyDictionary()
 
     def upload(self, values: Floats) -> Any:
-        vector = _Vector(self.pool, self.size)
+        vector = self._vector()
         vector.array.copy_to_device(values)
         return vector
 
     def download(self, state: Any) -> Floats:
         return np.asarray(state.array.copy_to_host())
 
-    def hamiltonian(self, potential: Any, base: Any) -> Probe:
-        out: Any = _Vector(self.pool, self.size)
-        fastest = self._gather(kernels.hamiltonian, (potential, base, out), self.sums)
-        return Probe(out, fastest, *self._totals())
+    def foresee(self, state: Any) -> None:
+        for reference in list(self.references):
+            self._distances(state, reference)
 
-    def euler_step(self, potential: Any, dt: float, anchor: Any, keep: float) -> Update:
-        out: Any = _Vector(self.pool, self.size)
-        return Update(out, self._gather(kernels.euler_step, (potential, dt, anchor, keep, out)))
+    def hamiltonian(self, potential: Any, base: Any) -> Any:
+        out = self._vector()
+        rows = self._reduce(kernels.hamiltonian, *self.graph, potential, base, out, count=4)
+        return _Queued(out, rows, has_sums=True)
 
-    def _transport(self, *arguments: Any) -> Update:
-        out: Any = _Vector(self.pool, self.size)
-        return Update(out, self._gather(kernels.transport, (*arguments, out)))
+    def euler_step(self, potential: Any, dt: float, anchor: Any, keep: float) -> Any:
+        return self._gather(kernels.euler_step, potential, dt, anchor, keep)
 
-    def stiffness(self, potential: Any, mass: Any, base: Any, entropy: float) -> float:
-        return self._gather(kernels.stiffness, (potential, mass, base, entropy))
+    def net_inflow(self, potential: Any, mass: Any) -> Any:
+        return self.transport(potential, mass, dt=1.0, carry=0.0)
+
+    def _transport(self, *arguments: Any) -> Any:
+        return self._gather(kernels.transport, *arguments)
+
+    def diffusion(self, potential: Any, mass: Any, base: Any, entropy: float) -> Any:
+        rows = self._reduce(kernels.stiffness, *self.graph, potential, mass, base, entropy)
+        return _Queued(self.net_inflow(potential, mass).slope, rows)
 
     def potential(self, losses: Any, mass: Any, base: Any, entropy: float) -> Any:
-        self._launch(
-            kernels.potential, losses, mass, base, entropy, out := _Vector(self.pool, self.size)
-        )
+        self._launch(kernels.potential, losses, mass, base, entropy, out := self._vector())
         return out
 
     def combine(self, a: float, x: Any, b: float, y: Any) -> Any:
-        self._launch(kernels.combine, a, x, b, y, out := _Vector(self.pool, self.size))
+        self._launch(kernels.combine, a, x, b, y, out := self._vector())
         return out
 
     def l1_distance(self, x: Any, y: Any) -> float:
-        self._launch(kernels.distances, x, y, self.sums)
-        return self._totals()[0]
+        return self._distances(x, y).sum(0)
 
     def chi_square(self, mass: Any, base: Any) -> float:
-        self._launch(kernels.distances, mass, base, self.sums)
-        return self._totals()[1]
+        return self._distances(mass, base).sum(1)
+
+    def _distances(self, state: _Vector, reference: _Vector) -> _Rows:
+        self.references[reference] = None
+        if reference not in state.distances:
+            state.distances[reference] = self._reduce(kernels.distances, state, reference, count=2)
+        return state.distances[reference]
+
+    def _vector(self) -> _Vector:
+        return _Vector(self.spare_vectors, self.size)
+
+    def _gather(self, kernel: Any, *arguments: Any) -> _Queued:
+        out = self._vector()
+        return _Queued(out, self._reduce(kernel, *self.graph, *arguments, out))
+
+    def _reduce(self, kernel: Any, *arguments: Any, count: int = 1) -> _Rows:
+        """Queue a kernel that fills ``count`` rows of totals."""
+        totals = self.open_totals()
+        if totals is None or totals.copy is not None or totals.used + count > _ROWS:
+            totals = _Totals(self.spare_totals, (_ROWS, self.blocks))
+            self.open_totals = ref(totals)
+        rows = _Rows(totals, totals.used)
+        totals.used += count
+        self._launch(kernel, *arguments, *rows)
+        return rows
 
     def _launch(self, kernel: Any, *arguments: Any) -> None:
         kernel[self.blocks, self.block](
-            *(x.array if isinstance(x, _Vector) else x for x in arguments)
+            *(x.array if isinstance(x, _Pooled) else x for x in arguments)
         )
-
-    def _gather(self, kernel: Any, arguments: tuple[Any, ...], *last: Any) -> float:
-        self.fastest.copy_to_device(np.zeros(1))
-        self._launch(kernel, *self.graph, *arguments, self.fastest, *last)
-        return float(self.fastest.copy_to_host()[0])
-
-    def _totals(self) -> list[float]:
-        kernels.fold[1, self.block](self.sums, self.folded)
-        return [float(total) for total in self.folded.copy_to_host().sum(axis=1)]

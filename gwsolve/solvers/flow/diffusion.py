@@ -37,9 +37,7 @@ class Diffusion:
         return self.passes.potential(self.losses, mass, self.base, self.entropy)
 
     def probe(self, state: Floats) -> Probe:
-        potential = self.potential(state)
-        slope = self.passes.net_inflow(potential, state).slope
-        return Probe(slope, self.passes.stiffness(potential, state, self.base, self.entropy))
+        return self.passes.diffusion(self.potential(state), state, self.base, self.entropy)
 
     def euler(self, state: Floats, dt: float, anchor: Floats, keep: float) -> Update:
         potential = self.potential(state)

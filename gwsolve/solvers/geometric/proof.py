@@ -185,9 +185,9 @@ def _step_above(point: Point, step: Step, allowed: float) -> tuple[Point, float]
     middle = passes.combine(1.0, first, dt / 2, point.probe.slope)
     if step.implicit:
         # A stiff node must keep up with its neighbours, or H(c₁) would throw it far past them.
-        ahead = take_step(point, step)[1]
+        ahead = take_step(point, step)
         assert ahead is not None, "the sweep's implicit steps always succeed"
-        behind = passes.combine(1.0, first, -dt / 2, system.probe(ahead).slope)
+        behind = passes.combine(1.0, first, -dt / 2, ahead.end.probe.slope)
         middle = ordered.march(*passes.arcs, behind, middle, dt=dt, stationary=False)
     last = passes.combine(1.0, first, dt, system.probe(middle).slope)
     if step.implicit:

@@ -7,7 +7,7 @@ L-stable SDIRK method. Every step shrinks with ``refinement``, so two runs show 
 
 import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -99,9 +99,8 @@ class Adaptive:
     def advance(self, point: Point, horizon: float) -> Move:
         step = self._plan(point, horizon)
         for _ in range(_MAX_RETRIES):
-            stages, state = take_step(point, step, _COURANT_LIMIT / min(self.refinement, 1.0))
-            if state is not None:
-                return Move(step, stages, Point(point.system, _end(point, step, horizon), state))
+            if move := take_step(point, step, _COURANT_LIMIT / min(self.refinement, 1.0), horizon):
+                return move
             step = step._replace(dt=_RETRY_FACTOR * step.dt)
         raise ConvergenceError("no step is short enough; narrow the range of the edge weights")
 
@@ -139,8 +138,9 @@ class FixedEuler:
 
     def advance(self, point: Point, horizon: float) -> Move:
         step = Step(_fitted(self.dt, horizon - point.time))
-        state, fastest = point.system.euler(point.state, step.dt, anchor=point.state, keep=0.0)
-        if step.dt * fastest > 1 + _STEP_ROUNDING:
+        update = point.system.euler(point.state, step.dt, anchor=point.state, keep=0.0)
+        point.system.passes.foresee(state := update.state)
+        if step.dt * (fastest := update.fastest) > 1 + _STEP_ROUNDING:
             raise ValueError(
                 f"step={self.dt / self.time_scale:.6g} would make a weight negative at time "
                 f"{point.time / self.time_scale:.6g}, where the limit is "
@@ -158,34 +158,41 @@ def _end(point: Point, step: Step, horizon: float) -> float:
 
 
 def take_step(
-    point: Point, step: Step, courant: float = math.inf
-) -> tuple[list[Floats], Floats | None]:
-    """The stages and the new state, which is ``None`` if the step proved too long."""
-    system, start = point.system, point.state
+    point: Point, step: Step, courant: float | None = None, horizon: float = math.inf
+) -> Move | None:
+    """``None`` if the step proved too long. Without a ``courant`` limit no rate is read."""
+    system, start, time = point.system, point.state, _end(point, step, horizon)
     if step.implicit:
         dt = SDIRK_DIAGONAL * step.dt
         first = system.backward_euler(start, dt, start)
         if first is None:
-            return [], None
+            return None
         ahead = system.passes.combine(1 - SDIRK_REACH, start, SDIRK_REACH, first)
-        end = system.backward_euler(ahead, dt, first)
-        return ([], None) if end is None else ([start, first, end], end)
-    stages = []
-    for state, fastest in explicit_stages(point, step.dt):
-        if not step.dt * fastest <= courant:
-            return [], None
-        stages.append(state)
-    return stages[:-1], stages[-1]
+        last = system.backward_euler(ahead, dt, first)
+        return None if last is None else Move(step, [start, first, last], Point(system, time, last))
+    updates: Iterable[Update] = explicit_stages(point, step.dt)
+    end, stages = None, []
+    if courant and system.passes.is_queued:
+        # All that is read before the next step is queued first, and comes back in one copy.
+        updates = list(updates)
+        end = Point(system, time, updates[-1].state)
+        end.probe = system.probe(end.state)
+        system.passes.foresee(end.state)
+    for update in updates:
+        if courant and not step.dt * update.fastest <= courant:
+            return None
+        stages.append(update.state)
+    return Move(step, stages[:-1], end or Point(system, time, stages[-1]))
 
 
-def explicit_stages(point: Point, dt: float) -> Iterator[tuple[Floats, float]]:
+def explicit_stages(point: Point, dt: float) -> Iterator[Update]:
     """The start, three stages and the end, each with any new rate that it had to check."""
     system, start = point.system, point.state
-    yield start, 0.0
-    yield (state := system.passes.combine(1.0, start, dt / 2, point.probe.slope)), 0.0
+    yield Update(start, 0.0)
+    yield Update(state := system.passes.combine(1.0, start, dt / 2, point.probe.slope), 0.0)
     for keep in (0.0, 2 / 3, 0.0):
-        state, fastest = system.euler(state, dt / 2, anchor=start if keep else state, keep=keep)
-        yield state, fastest
+        yield (update := system.euler(state, dt / 2, anchor=start if keep else state, keep=keep))
+        state = update.state
 
 
 def until_time(scheme: Scheme, point: Point, end: float) -> Iterator[Move]:

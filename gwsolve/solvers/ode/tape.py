@@ -76,12 +76,12 @@ class Tape:
         if self.steps[index].implicit:
             return self._retake(index, state)[0]
         stages = explicit_stages(Point(self.system, self.times[index], state), self.steps[index].dt)
-        return [stage for stage, _ in islice(stages, 4)]
+        return [stage.state for stage in islice(stages, 4)]
 
     def _retake(self, index: int, state: Floats) -> tuple[list[Floats], Floats]:
-        stages, end = take_step(Point(self.system, self.times[index], state), self.steps[index])
-        assert end is not None, "a step that was taken once can be taken again"
-        return stages, end
+        move = take_step(Point(self.system, self.times[index], state), self.steps[index])
+        assert move is not None, "a step that was taken once can be taken again"
+        return move.stages, move.end.state
 
     def _replay(self, first: int, stop: int, state: Floats) -> Floats:
         for index in range(first, stop):
