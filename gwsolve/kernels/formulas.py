@@ -8,7 +8,6 @@ that every edge has 1.
 import math
 from collections.abc import Callable
 
-from numba import uint64
 from numba.extending import register_jitable
 
 from gwsolve.arguments.arrays import Floats, Indices
@@ -19,23 +18,23 @@ LANES = 4
 LIGHTEST = 1e-24
 
 Sums = tuple[float, float]
-Term = Callable[[Sums, float, float, Floats, int], Sums]
+Term = Callable[[Sums, float, float, float], Sums]
 
 formula = register_jitable(fastmath={"nnan", "nsz", "contract"}, forceinline=True)
 
 
 @formula
-def hamiltonian_term(sums: Sums, weight: float, rise: float, mass: Floats, neighbour: int) -> Sums:
+def hamiltonian_term(sums: Sums, weight: float, rise: float, mass: float) -> Sums:
     """Towards 2·H = Σ w (φ_j − φ_i)₊², and the rate Σ w (φ_j − φ_i)₊ at which mass leaves."""
     rise = max(rise, 0.0)
     return sums[0] + weight * rise * rise, sums[1] + weight * rise
 
 
 @formula
-def exchange_term(sums: Sums, weight: float, rise: float, mass: Floats, neighbour: int) -> Sums:
+def exchange_term(sums: Sums, weight: float, rise: float, mass: float) -> Sums:
     """Towards the inflow Σ w p_j (φ_i − φ_j)₊, and the same rate."""
     uphill = max(weight * rise, 0.0)
-    return sums[0] + (uphill - weight * rise) * mass[neighbour], sums[1] + uphill
+    return sums[0] + (uphill - weight * rise) * mass, sums[1] + uphill
 
 
 @formula
@@ -106,21 +105,8 @@ def outflow_slope(
     return total / here
 
 
-def _gatherers(term: Term) -> tuple[Callable[..., Sums], Callable[..., tuple[Sums, ...]]]:
-    """Functions that add up a term over the arcs of one node, and of each node in a slice."""
-
-    @formula
-    def add(
-        sums: Sums,
-        arc: int,
-        here: float,
-        indices: Indices,
-        weights: Floats | None,
-        potential: Floats,
-        mass: Floats,
-    ) -> Sums:
-        other = indices[arc]
-        return term(sums, conductance(weights, arc), potential[other] - here, mass, other)
+def _gatherer(term: Term) -> Callable[..., Sums]:
+    """A function that adds up a term over the arcs of one node."""
 
     @formula
     def at_node(
@@ -133,37 +119,12 @@ def _gatherers(term: Term) -> tuple[Callable[..., Sums], Callable[..., tuple[Sum
     ) -> Sums:
         sums = (0.0, 0.0)
         for arc in range(offsets[node // LANES] + node % LANES, offsets[node // LANES + 1], LANES):
-            sums = add(sums, arc, potential[node], indices, weights, potential, mass)
+            other = indices[arc]
+            rise = potential[other] - potential[node]
+            sums = term(sums, conductance(weights, arc), rise, mass[other])
         return sums
 
-    @formula
-    def at_slice(
-        first: int,
-        offsets: Indices,
-        indices: Indices,
-        weights: Floats | None,
-        potential: Floats,
-        mass: Floats,
-    ) -> tuple[Sums, ...]:
-        # Four sums in flight keep a core busy. Unsigned indices need no test for negative ones.
-        last = potential.size - 1
-        at_a, at_b = potential[uint64(first)], potential[uint64(min(first + 1, last))]
-        at_c, at_d = (
-            potential[uint64(min(first + 2, last))],
-            potential[uint64(min(first + 3, last))],
-        )
-        a = b = c = d = (0.0, 0.0)
-        arc, stop = uint64(offsets[first // LANES]), uint64(offsets[first // LANES + 1])
-        while arc < stop:
-            a = add(a, arc, at_a, indices, weights, potential, mass)
-            b = add(b, arc + uint64(1), at_b, indices, weights, potential, mass)
-            c = add(c, arc + uint64(2), at_c, indices, weights, potential, mass)
-            d = add(d, arc + uint64(3), at_d, indices, weights, potential, mass)
-            arc += uint64(LANES)
-        return a, b, c, d
-
-    return at_node, at_slice
+    return at_node
 
 
-hamiltonian_at_node, hamiltonian_at_slice = _gatherers(hamiltonian_term)
-exchange_at_node, exchange_at_slice = _gatherers(exchange_term)
+hamiltonian_at_node, exchange_at_node = _gatherer(hamiltonian_term), _gatherer(exchange_term)

@@ -1,17 +1,29 @@
 """Gather passes over a chunk of nodes. Each writes only its own nodes, so chunks run in threads."""
 
 from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.kernels.arcs.rows import across, depths, hamiltonian_in_lanes, own, row_at, slices_at
 from gwsolve.kernels.formulas import (
     LANES,
     arcs_of,
     conductance,
-    exchange_at_slice,
-    hamiltonian_at_slice,
+    exchange_term,
+    formula,
     span,
     stepped,
     transported,
 )
 from gwsolve.kernels.jit import gather_kernel
+from gwsolve.kernels.simd.lanes import (
+    WIDTH,
+    Lanes,
+    each,
+    largest_of,
+    load,
+    smaller,
+    store,
+    sum_of,
+    where,
+)
 from gwsolve.kernels.threads import CHUNK
 
 
@@ -27,20 +39,17 @@ def hamiltonian(
     out: Floats,
 ) -> tuple[float, float, float, float]:
     """out = H(φ). Returns the largest rate, then ⟨q, rate²⟩, ⟨q, H⟩ and ⟨q, φ⟩."""
-    fastest = square_rate = energy = level = 0.0
+    fastest = square_rate = energy = level = each(0.0)
     _warm(start, stop, offsets, indices, potential, out)
-    for first in range(max(start, 0), stop, LANES):
-        lanes = hamiltonian_at_slice(first, offsets, indices, weights, potential, potential)
-        for lane in range(LANES):
-            node = max(first + lane, 0)
-            if node < stop:
-                slope, rate = 0.5 * lanes[lane][0], lanes[lane][1]
-                out[node] = slope
-                fastest = max(fastest, rate)
-                square_rate += base[node] * rate * rate
-                energy += base[node] * slope
-                level += base[node] * potential[node]
-    return fastest, square_rate, energy, level
+    for first in range(max(start, 0), stop, WIDTH):
+        doubled, rate = hamiltonian_in_lanes(first, stop, offsets, indices, weights, potential)
+        store(out, first, stop, 0.5 * doubled)
+        mass = load(base, first, stop, 0.0)
+        fastest = max(fastest, rate)
+        square_rate += mass * rate * rate
+        energy += mass * (0.5 * doubled)
+        level += mass * own(potential, first, stop)
+    return largest_of(fastest), sum_of(square_rate), sum_of(energy), sum_of(level)
 
 
 @gather_kernel
@@ -57,16 +66,14 @@ def euler_step(
     out: Floats,
 ) -> float:
     """out = keep·anchor + (1 − keep)·(φ + dt·H(φ)). Returns the largest rate."""
-    fastest = 0.0
+    fastest = each(0.0)
     _warm(start, stop, offsets, indices, potential, out)
-    for first in range(max(start, 0), stop, LANES):
-        lanes = hamiltonian_at_slice(first, offsets, indices, weights, potential, potential)
-        for lane in range(LANES):
-            node = max(first + lane, 0)
-            if node < stop:
-                out[node] = stepped(lanes[lane], potential[node], dt, anchor[node], keep)
-                fastest = max(fastest, lanes[lane][1])
-    return fastest
+    for first in range(max(start, 0), stop, WIDTH):
+        sums = hamiltonian_in_lanes(first, stop, offsets, indices, weights, potential)
+        here, kept = own(potential, first, stop), own(anchor, first, stop)
+        store(out, first, stop, stepped(sums, here, dt, kept, keep))
+        fastest = max(fastest, sums[1])
+    return largest_of(fastest)
 
 
 @gather_kernel
@@ -85,17 +92,20 @@ def transport(
     out: Floats,
 ) -> float:
     """out = keep·anchor + carry·p + dt·(net inflow of p, uphill). Returns the largest rate."""
-    fastest = 0.0
+    fastest = each(0.0)
     _warm(start, stop, offsets, indices, mass, out)
     _warm(start, stop, offsets, indices, potential, out)
-    for first in range(max(start, 0), stop, LANES):
-        lanes = exchange_at_slice(first, offsets, indices, weights, potential, mass)
-        for lane in range(LANES):
-            node = max(first + lane, 0)
-            if node < stop:
-                out[node] = transported(lanes[lane], mass[node], carry, dt, anchor[node], keep)
-                fastest = max(fastest, lanes[lane][1])
-    return fastest
+    for first in range(max(start, 0), stop, WIDTH):
+        slices, here = slices_at(first, stop, offsets), own(potential, first, stop)
+        sums = (each(0.0), each(0.0))
+        for depth in depths(slices):
+            row = row_at(slices, depth, weights)
+            rise = across(potential, indices, row) - here
+            sums = exchange_term(sums, row.weight, rise, across(mass, indices, row))
+        held, kept = own(mass, first, stop), own(anchor, first, stop)
+        store(out, first, stop, transported(sums, held, carry, dt, kept, keep))
+        fastest = max(fastest, sums[1])
+    return largest_of(fastest)
 
 
 @gather_kernel
@@ -113,13 +123,16 @@ def upwind_laplacian(
     """out_i = Σ w·m·(x_i − x_j), where m is the mobility of the edge's lower end."""
     for values in (potential, mobility, vector):
         _warm(start, stop, offsets, indices, values, out)
-    for node in span(start, stop):
-        total = 0.0
-        for arc in arcs_of(offsets, indices, node):
-            other = indices[arc]
-            edge = conductance(weights, arc) * _donor(potential, mobility, node, other)
-            total += edge * (vector[node] - vector[other])
-        out[node] = total
+    for first in range(max(start, 0), stop, WIDTH):
+        slices, total = slices_at(first, stop, offsets), each(0.0)
+        here, mobile = own(potential, first, stop), own(mobility, first, stop)
+        value = own(vector, first, stop)
+        for depth in depths(slices):
+            row = row_at(slices, depth, weights)
+            rise = across(potential, indices, row) - here
+            edge = row.weight * _donor(rise, mobile, across(mobility, indices, row))
+            total += edge * (value - across(vector, indices, row))
+        store(out, first, stop, total)
 
 
 @gather_kernel
@@ -137,7 +150,10 @@ def upwind_degrees(
     for node in span(start, stop):
         total = 0.0
         for arc in arcs_of(offsets, indices, node):
-            total += conductance(weights, arc) * _donor(potential, mobility, node, indices[arc])
+            other = indices[arc]
+            total += conductance(weights, arc) * _donor(
+                potential[other] - potential[node], mobility[node], mobility[other]
+            )
         diagonal[node] = total
 
 
@@ -161,11 +177,9 @@ def uphill_gaps(
         out[node] = rate / total if rate > 0.0 else 0.0
 
 
-@gather_kernel
-def _donor(potential: Floats, mobility: Floats, node: int, other: int) -> float:
-    here, there = mobility[node], mobility[other]
-    lower = here if potential[node] < potential[other] else there
-    return min(here, there) if potential[node] == potential[other] else lower
+@formula
+def _donor(rise: Lanes, here: Lanes, there: Lanes) -> Lanes:
+    return where(rise > 0.0, here, where(rise < 0.0, there, smaller(here, there)))
 
 
 @gather_kernel

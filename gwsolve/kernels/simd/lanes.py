@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from gwsolve.arguments.arrays import Floats
+from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.jit import Function
 
 WIDTH = 1 if numba.config.DISABLE_JIT else 8
@@ -105,6 +105,8 @@ def _define_operators() -> None:
             _define(getattr(operator, prefix + name), giving(_LANES), build)
     for name, sign in {"gt": ">", "ge": ">=", "lt": "<", "eq": "=="}.items():
         _define(getattr(operator, name), giving(_MASK), partial(_compare, sign))
+    # So that a formula for floats also serves for lanes.
+    _define(max, giving(_LANES), partial(_extreme, ">"))
 
 
 def _compare(sign: str, builder: Any, a: Any, b: Any) -> Any:
@@ -158,6 +160,32 @@ def _store(builder: Any, data: Any, index: Any, stop: Any, value: Any) -> Any:
     return value
 
 
+def _in_halves(builder: Any, low: Any, high: Any, read: Callable[[Any], Any]) -> Any:
+    """A read for each lane, which is faster than the processor's own gather."""
+    lanes = _FLOATS(None)
+    for lane in range(WIDTH):
+        first = high if 2 * lane >= WIDTH else low
+        at = builder.add(first, first.type(lane % (WIDTH // 2)))
+        lanes = builder.insert_element(lanes, read(at), _INDEX(lane))
+    return lanes
+
+
+def _load_halves(builder: Any, data: Any, low: Any, high: Any) -> Any:
+    return _in_halves(builder, low, high, lambda at: builder.load(builder.gep(data, [at])))
+
+
+def _pick_halves(builder: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
+    def read(at: Any) -> Any:
+        position = builder.zext(builder.load(builder.gep(index, [at])), at.type)
+        return builder.load(builder.gep(data, [position]))
+
+    return _in_halves(builder, low, high, read)
+
+
+def _halves(builder: Any, low: Any, high: Any) -> Any:
+    return builder.select(_TRUTHS([2 * lane < WIDTH for lane in range(WIDTH)]), low, high)
+
+
 def _power_of_two(builder: Any, exponent: Any) -> Any:
     biased = builder.fadd(exponent, _FLOATS([ROUNDER + _BIAS] * WIDTH))
     bits = builder.shl(builder.bitcast(biased, _INTEGERS), _INTEGERS([_MANTISSA_BITS] * WIDTH))
@@ -188,12 +216,29 @@ def store(values: Floats, index: int, stop: int, lanes: Lanes) -> None:
     values[index] = lanes
 
 
+@_built(lambda values, low, high: _contiguous(values), _load_halves)
+def load_halves(values: Floats, low: int, high: int) -> Lanes:
+    """Half of the lanes from ``low`` on, and half from ``high`` on."""
+    return values[low]
+
+
+@_built(lambda values, index, low, high: _contiguous(values), _pick_halves)
+def pick_halves(values: Floats, index: Indices, low: int, high: int) -> Lanes:
+    """Likewise, of ``values[index]``."""
+    return values[index[low]]
+
+
+@_built(lambda low, high: _LANES, _halves)
+def halves(low: float, high: float) -> Lanes:
+    return low
+
+
 @_built(lambda value: _LANES, lambda builder, value: value)
 def each(value: float) -> Lanes:
     return value
 
 
-@_built(lambda mask, a, b: _LANES, ir.IRBuilder.select)
+@_built(lambda mask, a, b: _LANES if mask == _MASK else types.float64, ir.IRBuilder.select)
 def where(mask: Lanes, a: Lanes, b: Lanes) -> Lanes:
     return a if mask else b
 

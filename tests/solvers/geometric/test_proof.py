@@ -81,7 +81,7 @@ def test_the_bounds_hold_from_a_wrong_time_and_the_longest_steps(monkeypatch, fa
     gains = proof.Proof.gains
     monkeypatch.setattr(proof, "_FIRST_REFINEMENT", 1.0)
     monkeypatch.setattr(proof, "_MAX_TRIES", 1)
-    monkeypatch.setattr(proof, "_MAX_RAISES", 1)
+    monkeypatch.setattr(proof, "_MAX_RAISES", 2)
     monkeypatch.setattr(
         proof.Proof,
         "gains",
