@@ -24,9 +24,11 @@ from gwsolve.graph.convert import rows_of
 from gwsolve.graph.costs.cost import Cost
 from gwsolve.graph.costs.matrices import as_cost
 from gwsolve.graph.graph import Graph, as_graph
+from gwsolve.kernels.closed.contract import PENALTY
 from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Rule
+from gwsolve.rules.compiled import plain_call_of
 from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.conic import require_small
 from gwsolve.solvers.devices.choice import require_cuda
@@ -162,12 +164,33 @@ def reweight(
     4.5
     """
     require_choice(solver, "solver", SOLVERS)
+    is_plain = base_weights is groups is hold is start is None and not certify
+    is_plain = is_plain and (solver, device, type(tol)) == ("auto", "cpu", float) and 0 < tol < 1
+    if is_plain and (result := _in_one_call(losses, rule)):
+        return result
     require_aligned(losses=losses, base_weights=base_weights, groups=groups, hold=hold)
     losses = as_vector(losses, "losses")
     samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold, cost)
     if certify and type(rule).bounds is Rule.bounds:
         raise ValueError(f"{type(rule).__name__} has no proof of its objective; drop certify=True")
     return samples.reweight(samples.problem(losses, tol, device, start), rule, solver, certify)
+
+
+def _in_one_call(losses: Any, rule: Rule) -> Reweighting | None:
+    """A short closed form, whose checks would outlast it. Anything unusual or wrong gives None."""
+    if (call := plain_call_of(rule)) is None:
+        return None
+    values = as_floats(losses, "losses")
+    if values.ndim != 1 or not 0 < values.size <= call.method.longest:
+        return None
+    weights, (divergence, penalty, threshold, _, risk, ess) = call.solve(values)
+    if math.isnan(risk):
+        return None
+    if math.isnan(divergence):
+        return Reweighting(weights, risk, risk, None, None, rule.__copy__(), ess, 0.0, threshold)
+    is_charged = call.kind == PENALTY and penalty > 0 and divergence > 0
+    objective = risk - penalty * divergence if is_charged else risk
+    return Reweighting(weights, risk, objective, divergence, penalty, rule.__copy__(), ess, 0.0)
 
 
 @dataclass(frozen=True, eq=False)

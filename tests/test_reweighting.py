@@ -94,3 +94,40 @@ def test_many_rows_are_as_one_at_a_time(n_jobs):
     for row, result in zip(rows, results, strict=True):
         expected = gw.reweight(row, gw.GeometricWasserstein(), graph=graph)
         assert np.array_equal(result.weights, expected.weights)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        gw.KL(radius=0.1),
+        gw.KL(radius=np.inf),
+        gw.KL(penalty=0),
+        gw.ChiSquare(penalty=2),
+        gw.ChiSquare(penalty=np.inf),
+        gw.CressieRead(3, radius=0),
+        gw.CVaR(0.3),
+        gw.TotalVariation(penalty=0.5),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("size", [1, 7, 200])
+def test_a_short_plain_call_gives_what_the_checked_one_does(rule, size):
+    losses = np.random.default_rng(0).normal(size=2 * size).round(1)[::2]
+    plain, checked = (gw.reweight(losses, rule, base_weights=b) for b in (None, np.ones(size)))
+    assert plain.rule == rule
+    assert plain.rule is not rule
+    for name in ("weights", "risk", "objective", "divergence", "penalty", "ess", "threshold"):
+        assert getattr(plain, name) == pytest.approx(getattr(checked, name), abs=1e-13)
+
+
+def test_a_short_plain_call_is_still_checked():
+    rule = gw.CVaR(0.5)
+    for losses in ([0, np.nan], [np.inf, 1], [-np.inf], [-1e308, 1e308], [], [[1.0]]):
+        with pytest.raises(ValueError, match="losses"):
+            gw.reweight(losses, rule)
+    assert gw.reweight([0, 1], rule).risk == 1
+    rule.alpha = 1
+    assert gw.reweight([0, 1], rule).risk == 0.5
+    rule.alpha = 2
+    with pytest.raises(ValueError, match="alpha must be in"):
+        gw.reweight([0, 1], rule)

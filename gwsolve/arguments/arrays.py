@@ -1,5 +1,6 @@
 """Array types, and the checks that turn a caller's input into them."""
 
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -81,8 +82,7 @@ def require_number(value: Any, name: str, interval: str) -> None:
     """Check a scalar against an interval written like ``"(0, 1]"``."""
     if isinstance(value, bool) or not isinstance(value, float | Real):
         raise TypeError(f"{name} must be a number in {interval}, not {value!r}")
-    low, high = map(float, interval[1:-1].split(","))
-    number = float(value)
+    (low, high), number = _ends(interval), float(value)
     above = number >= low if interval[0] == "[" else number > low
     below = number <= high if interval[-1] == "]" else number < high
     if not (above and below):
@@ -99,6 +99,11 @@ def require_count(value: Any, name: str, least: int) -> None:
 def require_choice(value: Any, name: str, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+@cache
+def _ends(interval: str) -> tuple[float, ...]:
+    return tuple(map(float, interval[1:-1].split(",")))
 
 
 def _element(name: str, position: tuple[Any, ...]) -> str:

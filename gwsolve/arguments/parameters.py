@@ -86,6 +86,12 @@ class Parameters:
         vars(self).update(vars(self.with_params(**params)))
         return self
 
+    def __copy__(self) -> Self:
+        # Every result holds a copy of its rule, and the general way takes as long as a small solve.
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__.copy()
+        return twin
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Parameters) or type(other) is not type(self):
             return False

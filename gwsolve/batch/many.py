@@ -8,12 +8,13 @@ import numpy as np
 
 from gwsolve.arguments.arrays import require_choice
 from gwsolve.arguments.groups import as_groups
-from gwsolve.batch.one_pass import closed_form_of, solve_in_one_pass
+from gwsolve.batch.one_pass import solve_in_one_pass
 from gwsolve.batch.reweightings import Reweightings
 from gwsolve.batch.row_arguments import Batch, is_per_row, require_same_order
 from gwsolve.kernels.threads import CHUNK
 from gwsolve.reweighting import SOLVERS, Reweighting, Samples
 from gwsolve.rules.base import Rule
+from gwsolve.rules.compiled import closed_form_of
 from gwsolve.runtime.workers import run_all
 
 

@@ -8,31 +8,10 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.batch.reweightings import Reweightings
 from gwsolve.batch.row_arguments import Batch, given_strength
 from gwsolve.errors import ConvergenceError
-from gwsolve.kernels.closed.contract import BOUND, ESS, PENALTY
+from gwsolve.kernels.closed.contract import ESS, PENALTY
 from gwsolve.kernels.closed.row_loop import FIELDS
-from gwsolve.rules.base import Rule
-from gwsolve.rules.chi_square import ChiSquare
-from gwsolve.rules.cressie_read import CressieRead
-from gwsolve.rules.cvar import CVaR
-from gwsolve.rules.kl import KL
-from gwsolve.rules.power_divergence import PowerDivergence
-from gwsolve.rules.total_variation import TotalVariation
-from gwsolve.solvers.closed_forms import TAIL, TRANSFER, ClosedForm
-
-_KINDS = {"radius": BOUND, "alpha": BOUND, "penalty": PENALTY, "ess": ESS}
-
-
-def closed_form_of(rule: Rule, size: int) -> ClosedForm | None:
-    """Only for these very classes: a subclass may override any step of a solve."""
-    if type(rule) not in (KL, ChiSquare, CressieRead, CVaR, TotalVariation):
-        return None
-    if not isinstance(rule, PowerDivergence):
-        form = ClosedForm(TAIL if isinstance(rule, CVaR) else TRANSFER)
-    elif rule.exponent >= 1:
-        form = rule.closed_form
-    else:
-        return None
-    return form if size <= form.method.longest else None
+from gwsolve.rules.compiled import KINDS
+from gwsolve.solvers.closed_forms import TAIL, ClosedForm
 
 
 def solve_in_one_pass(form: ClosedForm, batch: Batch, base: Floats) -> Reweightings:
@@ -45,7 +24,7 @@ def solve_in_one_pass(form: ClosedForm, batch: Batch, base: Floats) -> Reweighti
     bases, scales = base[None], np.ones(1)
     if batch.bases is not None and batch.totals is not None:
         bases, scales = batch.bases, 1 / batch.totals
-    kind = _KINDS[name]
+    kind = KINDS[name]
     weights, table = form.solve_rows(
         batch.losses, bases, scales, strengths, kind, rule.reaches_absent
     )

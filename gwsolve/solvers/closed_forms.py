@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from gwsolve.problem import Problem, Solution
 
 #: A thread takes rows with about this many losses at a time. Ctrl-C is seen in between.
 _CHUNK_LOSSES = CHUNK // 2
-_ONE = np.ones(1)
+_ONE, _ONES = np.ones(1), np.ones((1, CHUNK))
 
 
 class Method(NamedTuple):
@@ -101,6 +102,32 @@ class ClosedForm(NamedTuple):
 
     def _solve_chunk(self, start: int, stop: int, losses: Floats, *arguments: object) -> None:
         self.method.solve_rows(start, stop, scratch_for(losses.shape[1]), losses, *arguments)
+
+
+class PlainCall(NamedTuple):
+    """A rule's closed form, ready for short problems with equal base weights."""
+
+    method: Method
+    strength: Floats
+    kind: int
+    power: float
+    factor: float
+
+    def solve(self, losses: Floats) -> tuple[Floats, list[float]]:
+        """The weights, and `FIELDS`. The losses need not be finite: the risk is then NaN."""
+        method, strength, kind, power, factor = self
+        size, losses = losses.size, losses if losses.flags.carray else losses.copy()
+        weights, table = np.empty(size), np.empty((len(FIELDS), 1))
+        method.solve_rows(
+            *(0, 1, scratch_for(size), losses[None], _ONES, _share(size), strength),
+            *(kind, power, factor, True, weights[None], table),
+        )
+        return weights, table.ravel().tolist()
+
+
+@lru_cache
+def _share(size: int) -> Floats:
+    return _ONE / size
 
 
 def _long_cut(values: Floats, mass: Floats, amount: float, *_: float) -> tuple[float, ...]:

@@ -36,7 +36,7 @@ def divergence_of(ratios: Floats, base: Floats, power: float) -> float:
 
 def log_ramp(log_slope: Any, drops: Floats) -> Floats:
     """log(1 + c·d), from log c, even where c is beyond the floats."""
-    if np.max(log_slope) < LARGEST_EXPONENT:
+    if (log_slope if isinstance(log_slope, float) else log_slope.max()) < LARGEST_EXPONENT:
         ramp = np.exp(log_slope) * drops
         return np.log1p(ramp, out=ramp)
     with np.errstate(divide="ignore"):

@@ -40,19 +40,21 @@ def _read(
 ) -> tuple[float, float]:
     """Copy a problem, and return the extremes of the losses whose weight is above the floor.
 
-    The others, and the padding, get no weight and the least loss, so they take no part.
+    The others, and the padding, get no weight and the least loss, so they take no part. The
+    largest is NaN if any loss is not finite.
     """
-    size, lows, highs = losses.size, each(math.inf), each(-math.inf)
+    size, lows, highs, zeros = losses.size, each(math.inf), each(-math.inf), each(0.0)
     for i in range(0, size, WIDTH):
         loss, mass = load(losses, i, size, 0.0), load(given, i, size, -math.inf) * scale
         store(base, i, base.size, larger(mass, 0.0))
         store(values, i, base.size, where(mass > floor, loss, -math.inf))
         lows = smaller(lows, where(mass > floor, loss, math.inf))
         highs = larger(highs, where(mass > floor, loss, -math.inf))
+        zeros += loss - loss
     least = least_of(lows)
     for i in range(0, size, WIDTH):
         store(values, i, base.size, larger(load(values, i, base.size, 0.0), least))
-    return least, largest_of(highs)
+    return least, largest_of(highs) + sum_of(zeros)
 
 
 @inlined
@@ -74,7 +76,8 @@ def _write(losses: Floats, base: Floats, weights: Floats, out: Floats) -> tuple[
 def loop_over(solve: Callable[..., Any]) -> Callable[..., None]:
     """A kernel that solves each row. ``bases`` times ``scales`` sum to 1.
 
-    They, and ``strengths``, have an entry for each row or one for all.
+    They, and ``strengths``, have an entry for each row or one for all. A row whose losses, or
+    their range, are not finite gets only a risk of NaN.
     """
 
     @bare_kernel
@@ -102,6 +105,9 @@ def loop_over(solve: Callable[..., Any]) -> Callable[..., None]:
         for row in range(start, stop):
             own = row if len(bases) > 1 else 0
             least, largest = _read(losses[row], bases[own], scales[own], floor, values, base)
+            if not math.isfinite(largest - least):
+                table[4, row] = math.nan
+                continue
             strength = strengths[row if len(strengths) > 1 else 0]
             request = Request(least, largest, kind, strength, power, factor)
             outcome = solve(values, base, request, work, out, short_cut)
