@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.arguments.partitions import Partition
 from gwsolve.estimators.recipes.blends import Blends
 from gwsolve.estimators.recipes.contest import Candidate, Change, Contest, Judged
 from gwsolve.estimators.recipes.first_stage import FirstStage, class_stage, regression_stage
@@ -49,7 +50,8 @@ def shift_once(learner: Learner, settings: Settings) -> Trained:
             blends = Blends(contest, screened + (1 - screened.sum()) * stage.shift)
             if not contest.is_affordable(refit):
                 blends.tried[1.0] = refit
-    entries = blends.entries(lambda each: is_sound(each) and contest.is_affordable(each))
+    tests = is_sound, contest.is_affordable, partial(_spares_worst_class, contest)
+    entries = blends.entries(lambda each: all(passes(each) for passes in tests))
     return contest.finish(entries[0], contest.best_if_clear(entries), _WORST_CASE)
 
 
@@ -66,6 +68,16 @@ def _stops_short(task: Task, first: Candidate, refit: Candidate) -> bool:
     mistakes, others = _on_mistakes_and_others(task, first, refit)
     gap = Change.between(others, mistakes)
     return gap.size > _CLEARLY * gap.error
+
+
+def _spares_worst_class(contest: Contest, refit: Candidate) -> bool:
+    """A cost that the user did not choose must not fall on the class that is served worst."""
+    task, first = contest.task, contest.ordinary
+    if task.classes is None or contest.settings.max_cost is not None:
+        return True
+    classes = Partition.of(task.y, task.base)
+    before, after = (classes.means(each.errors).max() for each in (first, refit))
+    return bool(after - before <= contest.max_cost)
 
 
 def _rescues_classes(task: Task, stage: FirstStage, refit: Candidate) -> bool:

@@ -47,6 +47,15 @@ def test_flattening_a_weak_model_is_no_rescue():
     assert ours <= 1.03 * plain
 
 
+def test_a_rare_class_does_not_pay_for_a_weak_shift():
+    rng = np.random.default_rng(100)
+    X = rng.normal(size=(26_000, 4))
+    y = X[:, 0] + 0.7 * rng.normal(size=len(X)) > 1
+    models = gw.DROClassifier(training="two-stage"), LogisticRegression()
+    ours, plain = (m.fit(X[:6000], y[:6000]).predict(X[6000:])[y[6000:]].mean() for m in models)
+    assert ours >= plain - 0.02
+
+
 def test_max_cost_binds_even_a_rescue():
     rng, source = np.random.default_rng(100), SelectionBias()
     (X, y), usual, minority = (
