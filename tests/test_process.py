@@ -58,17 +58,24 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert digests == digests[:1] * 5
 
 
-def test_nn_descent_in_threads_and_after_a_fork():
+def test_cells_give_one_graph_on_any_threads_and_after_a_fork():
     code = """
-import multiprocessing, numpy as np, gwsolve as gw
+import hashlib, multiprocessing, numpy as np, gwsolve as gw
 from concurrent.futures import ThreadPoolExecutor
-def components(_):
-    points = np.random.default_rng(0).normal(size=(500, 25))
-    return gw.knn_graph(points, method="approximate").n_components
-print(*ThreadPoolExecutor(2).map(components, range(2)))
-print(*multiprocessing.get_context("fork").Pool(1).map_async(components, [0]).get(200))
+from threadpoolctl import threadpool_info
+def digest(_):
+    rng = np.random.default_rng(0)
+    points = rng.integers(4, size=(12_000, 8)) @ rng.normal(size=(8, 400))
+    graph = gw.knn_graph(points, weights="gaussian").to_scipy()
+    return hashlib.sha256(np.hstack([graph.indices, graph.data])).hexdigest()
+before = threadpool_info()
+print(*ThreadPoolExecutor(2).map(digest, range(2)))
+assert all(library in threadpool_info() for library in before)
+print(*multiprocessing.get_context("fork").Pool(1).map_async(digest, [0]).get(200))
 """
-    assert python(code) == ["1"] * 3
+    threads = [dict.fromkeys(["NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS"], n) for n in "13"]
+    digests = python(code, **threads[0]) + python(code, **threads[1])
+    assert digests == digests[:1] * 6
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
@@ -82,6 +89,23 @@ options = dict(batch_size=None, num_workers=1, collate_fn=solve, multiprocessing
 print(*(result.risk == here for result in torch.utils.data.DataLoader([losses] * 2, **options)))
 """
     assert python(SETUP + code) == ["True"] * 2
+
+
+def test_the_process_outlives_ctrl_c_in_a_tree_search_on_threads():
+    code = """
+import signal, time, numpy as np, gwsolve as gw
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+points = np.random.default_rng(0).normal(size=(200_000, 12))
+gw.knn_graph(points[:100])
+for _ in range(3):
+    signal.setitimer(signal.ITIMER_REAL, 0.6)
+    try:
+        gw.knn_graph(points, method="exact")
+    except KeyboardInterrupt:
+        print("stopped")
+    time.sleep(0.2)
+"""
+    assert python(code, NUMBA_NUM_THREADS="2") == ["stopped"] * 3
 
 
 def test_ctrl_c_stops_a_long_solve():

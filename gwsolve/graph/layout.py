@@ -18,6 +18,14 @@ _DEGREE_WINDOW = 256
 _MAX_SLOTS = 2**32 - 1
 
 
+def components_of(matrix: sparse.csr_array) -> Indices:
+    """A label for each node of a symmetric matrix, from 0 up."""
+    from scipy.sparse import csgraph
+
+    # Its strong components are its components, and need no transpose.
+    return np.asarray(csgraph.connected_components(matrix, connection="strong")[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Layout:
     """Sliced arcs (see `kernels.formulas`) in a cache-friendly order: node i is sample order[i].
@@ -36,12 +44,12 @@ class Layout:
     mean_degree: float
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Layout":
+    def of(cls, matrix: sparse.csr_array, component: Indices | None = None) -> "Layout":
+        """``component`` is `components_of` the matrix, where the caller has that already."""
         from scipy.sparse import csgraph
 
         size, matrix = matrix.shape[0], matrix.astype(np.float64, copy=False)
-        # On a symmetric matrix strong components are the components, and need no transpose.
-        n_components, component = csgraph.connected_components(matrix, connection="strong")
+        component = components_of(matrix) if component is None else component
         order = np.arange(size)
         if size >= _REORDER_FROM:
             order = csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True)
@@ -63,7 +71,7 @@ class Layout:
             scale=scale,
             order=order,
             component=component[order].astype(np.uint32),
-            n_components=int(n_components),
+            n_components=int(component.max()) + 1,
             n_arcs=matrix.nnz,
             mean_degree=(matrix.nnz if equal else float((matrix.data / scale).sum())) / size,
         )

@@ -32,13 +32,17 @@ if hasattr(os, "register_at_fork"):
 
 
 def over_chunks(
-    kernel: Callable[..., Result], size: int, *arguments: Any, chunk: int = CHUNK
+    kernel: Callable[..., Result],
+    size: int,
+    *arguments: Any,
+    chunk: int = CHUNK,
+    most_threads: int | None = None,
 ) -> list[Result]:
     """Call ``kernel(start, stop, *arguments)`` for each chunk of ``range(size)``."""
     if size <= chunk:
         return [kernel(0, size, *arguments)]
     starts = range(0, size, chunk)
-    count = min(thread_count(), len(starts))
+    count = min(thread_count(), len(starts), most_threads or size)
     # Neighbouring chunks read the same nodes, so each thread keeps to a stretch of its own.
     stretches = [
         deque(starts[len(starts) * i // count : len(starts) * (i + 1) // count])

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.graph.neighbours.rowwise import over_rows
 
 
 class Links(NamedTuple):
@@ -97,26 +98,31 @@ def _ranges(lengths: Indices) -> tuple[Indices, Indices]:
     return owner, np.arange(owner.size) - (np.cumsum(lengths) - lengths)[owner]
 
 
-def first_copies(points: Any) -> Indices:
-    """For each row, the first row that equals it."""
-    _, first, group = np.unique(row_hashes(points), return_index=True, return_inverse=True)
+def first_copies(points: Any, precision: type = np.float64) -> Indices:
+    """For each row, the first row that equals it at this precision."""
+    _, first, group = np.unique(
+        row_hashes(points, precision), return_index=True, return_inverse=True
+    )
     return first[group]
 
 
-def row_hashes(points: Any) -> np.ndarray:
+def row_hashes(points: Any, precision: type = np.float64) -> np.ndarray:
     """64 bits a row. Two distinct rows among 10⁷ collide about once in 400,000 data sets."""
     salts = np.random.default_rng(0).integers(1, 2**64, points.shape[1], dtype=np.uint64)
     if sparse.issparse(points):
-        mixed = _mix(points.data, salts[points.indices])
+        mixed = _mix(points.data, salts[points.indices], precision)
         totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(mixed)])
         return np.diff(totals[points.indptr])
-    blocks = np.array_split(points, 1 + points.size // 100_000)
-    return np.concatenate([_mix(block, salts).sum(axis=1) for block in blocks])
+    hashes = over_rows(lambda part: _mix(points[part], salts, precision).sum(axis=1), points.shape)
+    return np.concatenate(hashes)
 
 
-def _mix(values: Floats, salts: np.ndarray) -> np.ndarray:
+def _mix(values: Floats, salts: np.ndarray, precision: type) -> np.ndarray:
     # Adding zero turns −0.0 into 0.0. The constants are SplitMix64's (Steele, Lea and Flood, 2014).
-    bits = (values + 0.0).view(np.uint64) + salts
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    bits = np.add(values.astype(precision, copy=False), 0.0, dtype=np.float64).view(np.uint64)
+    bits += salts
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    bits ^= bits >> np.uint64(31)
     return bits

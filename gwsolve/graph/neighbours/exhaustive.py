@@ -9,9 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.graph.neighbours.metrics import NORM_ORDERS, TREE_COLUMNS
+from gwsolve.graph.neighbours.metrics import NORM_ORDERS, TREE_COLUMNS, all_distances
+from gwsolve.graph.neighbours.rowwise import over_rows
 from gwsolve.kernels.nearest import sparse_squares
 from gwsolve.kernels.threads import over_chunks
+from gwsolve.runtime.blas import one_blas_thread
 
 Neighbours = tuple[Floats, Indices]
 
@@ -36,6 +38,9 @@ def exact_neighbours(
     points: Any, queries: Any, count: int, metric: Any, workers: int
 ) -> Neighbours:
     """The ``count`` nearest points to each query, nearest first."""
+    if points.dtype != np.float64:
+        doubles = points.astype(np.float64)
+        points, queries = doubles, doubles if queries is points else queries.astype(np.float64)
     if suits_tree(points, metric):
         return _by_tree(points, queries, count, NORM_ORDERS[metric], workers)
     if metric == "euclidean":
@@ -43,9 +48,35 @@ def exact_neighbours(
     return _by_all_pairs(points, queries, count, metric, workers)
 
 
-def centre_of(points: Floats) -> Floats:
+def distances_to(points: Any, rows: Indices, others: Indices, metric: str) -> Floats:
+    """From each of ``rows`` to its row of ``others``, by plain differences. See `has_tiles`."""
+    if metric != "euclidean":
+        pairs = zip(rows, others, strict=True)
+        return np.vstack([all_distances(points[i, None], points[j], metric) for i, j in pairs])
+    here, there = np.repeat(rows, others.shape[1]), others.ravel()
+
+    def square(part: slice) -> Floats:
+        return squared_lengths(points[here[part]].astype(np.float64) - points[there[part]])
+
+    squares = over_rows(square, (here.size, int(row_length(points))), threads=1)
+    return np.sqrt(np.concatenate(squares)).reshape(others.shape)
+
+
+def without_self(found: Neighbours, rows: Indices) -> Neighbours:
+    """Drop each row's own index, or its furthest neighbour where ties pushed that out."""
+    distances, indices = found
+    if (indices[:, 0] == rows).all():
+        return distances[:, 1:], indices[:, 1:]
+    own = indices == rows[:, None]
+    dropped = np.where(own.any(axis=1), own.argmax(axis=1), own.shape[1] - 1)
+    keep = np.arange(own.shape[1]) != dropped[:, None]
+    return distances[keep].reshape(rows.size, -1), indices[keep].reshape(rows.size, -1)
+
+
+def centre_of(points: Any) -> Floats:
     """A point among the bulk of the rows: the medians of about a thousand."""
-    return np.median(points[:: 1 + len(points) // 1000], axis=0)
+    sample = points[:: 1 + points.shape[0] // 1000]
+    return np.median(sample.toarray() if sparse.issparse(sample) else sample, axis=0)
 
 
 def squared_lengths(points: Any) -> Floats:
@@ -61,7 +92,7 @@ def _by_products(points: Any, queries: Any, count: int, workers: int) -> Neighbo
         near_points = points - (centre := centre_of(points))
         near_queries = near_points if queries is points else queries - centre
     distances, indices = _by_all_pairs(near_points, near_queries, count, "euclidean", workers)
-    rounding = np.finfo(float).eps * _row_length(points) * squared_lengths(near_queries)
+    rounding = np.finfo(float).eps * row_length(points) * squared_lengths(near_queries)
     doubtful = np.flatnonzero(rounding >= _TIE * distances[:, -1] ** 2)
     if doubtful.size:
         distances[doubtful], indices[doubtful] = (
@@ -81,7 +112,8 @@ def _by_all_pairs(points: Any, queries: Any, count: int, metric: Any, workers: i
         size = max(_batch_size(points, _PRODUCT_WORK), _FEWEST_PRODUCT_QUERIES)
     else:
         size = _batch_size(points, _DIRECT_WORK)
-    with warnings.catch_warnings():
+    # scikit-learn sets this limit too, but calls that overlap would leave it set for good.
+    with one_blas_thread(), warnings.catch_warnings():
         # Rows for a boolean metric hold only 0 and 1 already.
         warnings.simplefilter("ignore", DataConversionWarning)
         return _in_batches(lambda batch: index.kneighbors(batch, count), queries, size)
@@ -111,12 +143,16 @@ def _by_tree(points: Floats, queries: Floats, count: int, order: float, workers:
 
     tree = KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
     distances, indices = np.empty((len(queries), count)), np.empty((len(queries), count), np.intp)
+
+    def query(first: int, last: int, start: int) -> None:
+        part = slice(start + first, start + last)
+        distances[part], indices[part] = tree.query(queries[part], np.arange(1, count + 1), p=order)
+
     start, size = 0, _batch_size(points, _DIRECT_WORK)
     while start < len(queries):
-        batch, began = slice(start, start + size), time.perf_counter()
-        distances[batch], indices[batch] = tree.query(
-            queries[batch], np.arange(1, count + 1), p=order, workers=workers
-        )
+        size, began = min(size, len(queries) - start), time.perf_counter()
+        # After Ctrl-C, the tree's own workers would write to freed memory and crash the process.
+        over_chunks(query, size, start, chunk=-(-size // workers), most_threads=workers)
         growth = _TREE_SECONDS / max(time.perf_counter() - began, _TREE_SECONDS / 4)
         start, size = start + size, min(int(size * growth) + 1, _MOST_TREE_QUERIES)
     return distances, indices
@@ -129,9 +165,9 @@ def _in_batches(search: Callable[[Any], Neighbours], queries: Any, size: int) ->
 
 
 def _batch_size(points: Any, work: float) -> int:
-    return 1 + int(work / (points.shape[0] * (_row_length(points) + SELECTION_COLUMNS)))
+    return 1 + int(work / (points.shape[0] * (row_length(points) + SELECTION_COLUMNS)))
 
 
-def _row_length(points: Any) -> float:
+def row_length(points: Any) -> float:
     """The mean number of stored values in a row."""
     return points.size / points.shape[0]

@@ -15,7 +15,7 @@ from gwsolve.arguments.arrays import (
 )
 from gwsolve.graph.convert import checked_csr, rows_of
 from gwsolve.graph.graph import Graph
-from gwsolve.graph.layout import Layout
+from gwsolve.graph.layout import Layout, components_of
 from gwsolve.graph.neighbours.bridges import bridges
 from gwsolve.graph.neighbours.duplicates import Copies, Links
 from gwsolve.graph.neighbours.metrics import TREE_COLUMNS, Metric, metric_for
@@ -51,12 +51,12 @@ def knn_graph(
         ``"uniform"`` gives 1. ``"gaussian"`` gives ``exp(−d²/σ²)``, at least 0.001, where σ is
         the median distance to the last neighbour.
     method
-        ``"exact"``, ``"approximate"`` (NN-Descent), or ``"auto"`` for the quickest search
-        that finds 97% of the neighbours of a sample.
+        ``"exact"``, or ``"auto"`` for the quickest search that finds 97% of the neighbours
+        of a sample. ``"approximate"`` is the same, but tries k-means cells at any size.
     connect
         Join separate clusters by short links. Without them, no weight can move between clusters.
     random_state
-        Seeds NN-Descent.
+        Seeds the cells and that sample.
     n_jobs
         Threads for the search, by default all of Numba's; or workers, under a Dask backend.
 
@@ -75,7 +75,7 @@ def knn_graph(
         points = points.toarray()
     points, search = measure.embed(points), Search(measure.searched, n_jobs)
     rows = search.nearby_order(points)
-    points = points[rows]
+    points = points if rows is None else points[rows]
     copies = Copies.of(points)
     size, distinct = points.shape[0], copies.size.size
     count = min(n_neighbors, distinct - 1)
@@ -87,16 +87,24 @@ def knn_graph(
     links = copies.links(distances, neighbours, min(n_neighbors, size - 1))
     is_gaussian = weights == "gaussian" and count
     width = float(np.median(measure.distance(distances[:, -1]))) if is_gaussian else 0.0
-    layout = _assemble(links, size, measure, width)
-    if connect and layout.n_components > 1:
-        links = Links.joined([links, bridges(points, layout.component[layout.position], search)])
-        layout = _assemble(links, size, measure, width)
-    return Graph(replace(layout, order=rows.astype(np.uint32)[layout.order]))
+    matrix = _adjacency(links, size, measure, width)
+    component = components_of(matrix)
+    if connect and component.any():
+        matrix += _adjacency(bridges(points, matrix, component, search), size, measure, width)
+        component[:] = 0
+    layout = Layout.of(matrix, component)
+    if rows is not None:
+        layout = replace(layout, order=rows.astype(np.uint32)[layout.order])
+    return Graph(layout)
 
 
 def _checked_features(X: Any) -> Any:
-    """Finite float64 rows."""
-    points: Any = checked_csr(X, "X") if sparse.issparse(X) else as_floats(X, "X")
+    """Finite float64 rows. A wide array in single precision stays so, which saves a copy."""
+    points: Any = X
+    if sparse.issparse(X):
+        points = checked_csr(X, "X")
+    elif not (type(X) is np.ndarray and X.dtype == np.float32 and X.shape[1:] > (TREE_COLUMNS,)):
+        points = as_floats(X, "X")
     if points.ndim != 2 or 0 in points.shape:
         raise ValueError(
             f"X must be 2-D with at least one row and column, but has shape {points.shape}; "
@@ -109,22 +117,23 @@ def _checked_features(X: Any) -> Any:
             raise ValueError(f"X must be finite, but row {row} is not; drop it or fill it in")
     else:
         require_finite(points, "X")
+        points = np.ascontiguousarray(points)
     return points
 
 
-def _assemble(links: Links, size: int, measure: Metric, width: float) -> Layout:
+def _adjacency(links: Links, size: int, measure: Metric, width: float) -> sparse.csr_array:
     ends = (np.asarray(links.source, np.int32), np.asarray(links.target, np.int32))
     if not 0 < width < np.inf:
         # Adding booleans merges repeated links, and each link with its reverse.
         linked = sparse.csr_array((np.ones(ends[0].size, dtype=bool), ends), shape=(size, size))
-        return Layout.of(linked + linked.T)
+        return (linked + linked.T).astype(np.float64)
     # Some metrics are NaN beside a row of zeros, which then counts as far.
     reach = width * np.sqrt(-np.log(_GAUSSIAN_FLOOR))
     lengths: Floats = np.fmin(measure.distance(links.distance.ravel()), 2 * reach) / width
     conductances = np.maximum(np.exp(-(lengths**2)), _GAUSSIAN_FLOOR)
     matrix = sparse.csr_array((conductances, ends), shape=(size, size))
     matrix.data /= sparse.csr_array((np.ones(conductances.size), ends), shape=(size, size)).data
-    return Layout.of(matrix.maximum(matrix.T))
+    return matrix.maximum(matrix.T)
 
 
 def _seed(random_state: Any) -> int:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, require_choice
 from gwsolve.graph.neighbours.duplicates import first_copies
+from gwsolve.graph.neighbours.rowwise import largest_size, over_rows
 
 #: The norms that the searches treat themselves, with their Minkowski orders.
 NORM_ORDERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": np.inf}
@@ -22,6 +23,7 @@ _PARALLEL = 4 * np.finfo(float).eps
 class Metric(NamedTuple):
     """Neighbours are those of ``searched`` between the ``embed``ded rows.
 
+    ``embed`` may be given single precision, and keeps it only where it changes no value.
     ``distance`` turns the searched distances into the metric's own, up to a constant factor.
     """
 
@@ -34,7 +36,7 @@ class Metric(NamedTuple):
 def metric_for(name: Any, points: Any) -> Metric:
     """Look a metric up, and refuse one that cannot measure these rows."""
     if callable(name):
-        return Metric(name, _unchanged, takes_sparse=True)
+        return Metric(name, _doubles, takes_sparse=True)
     if name == "precomputed":
         raise ValueError("metric='precomputed' is not supported; use Graph.from_distances")
     require_choice(name, "metric", tuple(sorted(_METRICS)))
@@ -48,9 +50,26 @@ def metric_for(name: Any, points: Any) -> Metric:
     return _METRICS[name]
 
 
-def scaled(points: Any, exponent: int = _LARGEST_EXPONENT) -> Any:
-    """Times the power of two that brings the largest value just under ``2**exponent``."""
-    shift = exponent - np.frexp(max(points.max(), -points.min()))[1]
+def has_tiles(points: Any, searched: Any) -> bool:
+    """Whether distances come quickly in blocks."""
+    return searched == "euclidean" or not (callable(searched) or sparse.issparse(points))
+
+
+def all_distances(first: Floats, second: Floats, searched: str) -> Floats:
+    from scipy.spatial.distance import cdist
+
+    first, second = _doubles(first), _doubles(second)
+    return cdist(first, second, "cityblock" if searched == "manhattan" else searched)
+
+
+def scaled(points: Any) -> Any:
+    """Times the power of two that brings the largest value just under 2²⁰⁰, if any needs it."""
+    values = points.data if sparse.issparse(points) else points
+    if values.dtype == np.float32:
+        return points
+    if all(over_rows(lambda part: _is_moderate(values[part]), values.shape)):
+        return points
+    shift = _LARGEST_EXPONENT - np.frexp(largest_size(values))[1]
     if not sparse.issparse(points):
         return np.ldexp(points, shift)
     points = points.copy()
@@ -58,8 +77,13 @@ def scaled(points: Any, exponent: int = _LARGEST_EXPONENT) -> Any:
     return points
 
 
-def _unchanged(points: Any) -> Any:
-    return points
+def _is_moderate(values: Floats) -> bool:
+    sizes, limit = np.abs(values), 2.0**_LARGEST_EXPONENT
+    return sizes.max(initial=0) < limit and not sizes[sizes < 1 / limit].any()
+
+
+def _doubles(points: Any) -> Any:
+    return points.astype(np.float64, copy=False)
 
 
 def _booleans(points: Floats) -> Floats:
@@ -69,7 +93,8 @@ def _booleans(points: Floats) -> Floats:
 def _over_largest(points: Any, axis: int) -> Any:
     """Each row (axis 1) or column (axis 0) times a power of two that brings it within ±1."""
     if not sparse.issparse(points):
-        return np.ldexp(points, -np.frexp(np.abs(points).max(axis=axis, keepdims=True))[1])
+        exponents = np.frexp(np.abs(points).max(axis=axis, keepdims=True))[1]
+        return np.ldexp(points, -exponents, dtype=np.float64)
     entries = points.tocoo(copy=True)
     exponents = np.frexp(abs(points).max(axis=axis).toarray().ravel())[1]
     entries.data = np.ldexp(entries.data, -exponents[entries.coords[1 - axis]])
@@ -101,20 +126,34 @@ def _whitened(points: Floats) -> Floats:
 
 def _directions(points: Any) -> Any:
     """Unit rows. Parallel rows become equal, and zero rows point along an axis of their own."""
-    from sklearn.preprocessing import normalize
-
-    unit = normalize(_over_largest(points, axis=1))
-    is_zero = np.asarray(abs(unit).sum(axis=1)).reshape(-1, 1) == 0
-    if sparse.issparse(unit):
-        unit = sparse.csr_array(sparse.hstack([unit, sparse.csr_array(is_zero)]))
-    elif is_zero.any():
-        unit = np.hstack([unit, is_zero])
-    twins = first_copies(unit.astype(np.float32).astype(np.float64))
+    unit = _sparse_unit_rows(points) if sparse.issparse(points) else _unit_rows(points)
+    twins = first_copies(unit, np.float32)
     rows = np.flatnonzero(twins != np.arange(twins.size))
     apart = abs(unit[rows] - unit[twins[rows]]) > _PARALLEL * abs(unit[rows])
     distinct = rows[np.asarray(apart.sum(axis=1)).ravel() > 0]
     twins[distinct] = distinct
     return unit[twins] if rows.size else unit
+
+
+def _unit_rows(points: Floats) -> Floats:
+    unit = np.empty(points.shape)
+
+    def fill(part: slice) -> np.ndarray:
+        block = _over_largest(points[part], axis=1)
+        lengths = np.sqrt(np.einsum("ij,ij->i", block, block))[:, None]
+        np.divide(block, np.where(lengths > 0, lengths, 1.0), out=unit[part])
+        return lengths == 0
+
+    is_zero = np.vstack(over_rows(fill, points.shape))
+    return np.hstack([unit, is_zero]) if is_zero.any() else unit
+
+
+def _sparse_unit_rows(points: Any) -> Any:
+    from sklearn.preprocessing import normalize
+
+    unit = normalize(_over_largest(points, axis=1))
+    is_zero = np.asarray(abs(unit).sum(axis=1)).reshape(-1, 1) == 0
+    return sparse.csr_array(sparse.hstack([unit, sparse.csr_array(is_zero)]))
 
 
 def _centred_directions(points: Floats) -> Floats:
@@ -125,7 +164,7 @@ def _centred_directions(points: Floats) -> Floats:
 
 
 def _on_sphere(points: Floats) -> Floats:
-    latitude, longitude = points.T
+    latitude, longitude = points.T.astype(np.float64)
     ring = np.cos(latitude)
     return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
 
@@ -150,7 +189,7 @@ _METRICS: dict[str, Metric] = {
     "cosine": Metric("euclidean", _directions, np.square, takes_sparse=True),
     "correlation": Metric("euclidean", _centred_directions, np.square),
     "haversine": Metric("euclidean", _on_sphere, _arc),
-    **{name: Metric(name, _unchanged) for name in ("braycurtis", "canberra", "hamming")},
+    **{name: Metric(name, _doubles) for name in ("braycurtis", "canberra", "hamming")},
     **{
         name: Metric(name, _booleans)
         for name in ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")

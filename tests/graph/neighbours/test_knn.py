@@ -8,7 +8,6 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import gwsolve as gw
-from gwsolve.graph.neighbours import approximate, search
 
 
 def degrees(graph):
@@ -36,29 +35,12 @@ def test_format_scale_and_offset_change_nothing(change):
     assert (gw.knn_graph(change(points)).to_scipy() != gw.knn_graph(points).to_scipy()).nnz == 0
 
 
-def test_nn_descent_reaches_the_recall():
-    points = np.random.default_rng(0).normal(size=(3000, 25))
-    assert recall(gw.knn_graph(points, method="approximate"), points, 10) >= 0.95
-
-
 @pytest.mark.parametrize(("dimensions", "offset"), [(3, 0), (8, 0), (20, 0), (20, 1e5)])
 def test_the_quick_searches_reach_the_recall(dimensions, offset):
     # Two far clusters leave single precision too few digits, so that search must be passed over.
     points = np.random.default_rng(0).normal(size=(10_500, dimensions))
     points[::2] += offset
     assert recall(gw.knn_graph(points), points, 10) >= 0.96
-
-
-def test_gaps_and_repeats_from_an_approximate_search_are_repaired(monkeypatch):
-    def faulty(points, count, metric, seed):
-        distances, indices = search.Search(metric, 1).nearest(points, points, count)
-        indices[3, 2:], indices[7, 2] = -1, indices[7, 1]
-        return distances, indices
-
-    monkeypatch.setattr(approximate, "nn_descent", faulty)
-    points = np.random.default_rng(0).normal(size=(200, 2))
-    found = gw.knn_graph(points, 4, method="approximate")
-    assert (found.to_scipy() != gw.knn_graph(points, 4, method="exact").to_scipy()).nnz == 0
 
 
 def test_a_duplicate_is_a_neighbour_and_not_a_loop():
@@ -102,6 +84,24 @@ def test_many_clusters_are_joined_by_few_links():
     assert (joined.n_components, joined.n_edges) == (1, apart.n_edges + apart.n_components - 1)
 
 
+@pytest.mark.parametrize("clusters", [3, 400])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_clusters_of_many_wide_rows_are_joined_by_short_links(clusters, container):
+    rng = np.random.default_rng(0)
+    label = np.arange(8000) % clusters
+    points = np.c_[rng.random((label.size, 2)), np.zeros((label.size, 12))]
+    points[:, 0] += 3 * label
+    apart = gw.knn_graph(container(points), connect=False)
+    joined = gw.knn_graph(container(points))
+    source, target = sparse.triu(joined.to_scipy() - apart.to_scipy()).nonzero()
+    assert (apart.n_components, joined.n_components, source.size) == (clusters, 1, clusters - 1)
+    lengths = np.linalg.norm(points[source] - points[target], axis=1)
+    pairs = zip(label[source], label[target], strict=True)
+    shortest = [cdist(points[label == a], points[label == b]).min() for a, b in pairs]
+    assert (abs(label[source] - label[target]) == 1).all()
+    assert lengths.mean() < 1.03 * np.mean(shortest)
+
+
 def test_gaussian_weights_fall_with_distance_but_never_vanish():
     matrix = gw.knn_graph([[0], [1], [3], [1e6]], 1, weights="gaussian").to_scipy()
     assert matrix.diagonal(1) == pytest.approx([np.exp(-1 / 1.5**2), np.exp(-4 / 1.5**2), 1e-3])
@@ -133,11 +133,16 @@ def test_bad_input_is_named(arguments, message):
         ("exact", "canberra", 50, np.asarray),
         ("auto", "euclidean", 100, np.asarray),
         ("approximate", "euclidean", 50, np.asarray),
+        ("approximate", "euclidean", 50, sparse.csr_array),
+        ("approximate", "manhattan", 50, np.asarray),
     ],
 )
 def test_ctrl_c_stops_every_search(method, metric, columns, container):
     points = np.random.default_rng(0).normal(size=(60_000, columns))
-    gw.knn_graph(container(points[:200]), method=method, metric=metric)
+    # This compiles the kernels, which "auto" would not reach with so few rows.
+    gw.knn_graph(
+        container(points[:200]), method=method.replace("auto", "approximate"), metric=metric
+    )
     points = container(points)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     # Processor time, because the machine may be busy.
@@ -145,7 +150,7 @@ def test_ctrl_c_stops_every_search(method, metric, columns, container):
     try:
         signal.setitimer(signal.ITIMER_REAL, 0.7)
         with pytest.raises(KeyboardInterrupt):
-            gw.knn_graph(points, method=method, metric=metric)
+            gw.knn_graph(points, method=method, metric=metric, n_jobs=2)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)

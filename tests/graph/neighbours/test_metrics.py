@@ -55,17 +55,32 @@ SHAPES = ["offset", "dates", "small far cluster", "tight cluster at zero"]
 
 
 @pytest.mark.parametrize("metric", sorted(set(VALID_METRICS["brute"]) - {"precomputed"}))
-def test_every_scikit_learn_metric_gives_its_own_neighbours(metric):
+@pytest.mark.parametrize("method", ["exact", "approximate"])
+def test_every_scikit_learn_metric_gives_its_own_neighbours(metric, method):
     rng = np.random.default_rng(0)
     points = rng.exponential(size=(150, 16)) * (rng.random((150, 16)) < 0.6) * np.arange(1, 17)
     points = rng.uniform(-1.5, 1.5, (150, 2)) if metric == "haversine" else points
-    graph = gw.knn_graph(points, 5, metric=metric, weights="gaussian")
+    graph = gw.knn_graph(points, 5, metric=metric, weights="gaussian", method=method)
     distances = true_distances(points, metric)
     assert recall(graph, distances) == 1
     edges = graph.to_scipy().tocoo()
     width = np.median(np.sort(distances + np.diag(np.full(150, np.inf)), axis=1)[:, 4])
     expected = np.maximum(np.exp(-((distances[edges.coords] / width) ** 2)), 1e-3)
-    assert np.median(np.abs(edges.data - expected)) < 1e-9
+    assert np.median(np.abs(edges.data - expected)) < (1e-9 if method == "exact" else 1e-5)
+
+
+@pytest.mark.parametrize(
+    "metric", sorted(set(VALID_METRICS["brute"]) - {"precomputed", "haversine"})
+)
+@pytest.mark.parametrize("method", ["exact", "approximate"])
+def test_single_precision_input_gives_the_graph_of_its_values(metric, method):
+    rng = np.random.default_rng(0)
+    points = (1e30 * rng.exponential(size=(99, 16)) * (rng.random((99, 16)) < 0.6)).astype("f4")
+    single, double = (
+        gw.knn_graph(values, 5, metric=metric, method=method, weights="gaussian").to_scipy()
+        for values in (points, points.astype(np.float64))
+    )
+    assert abs(single - double).max() < 1e-5
 
 
 @pytest.mark.parametrize("shape", SHAPES)
