@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from gwsolve.kernels.simd.elementary import exp_of_negative, log_of_one_plus
+from gwsolve.kernels.simd.elementary import exp_of_negative, log_of_one_plus, raised
 from gwsolve.kernels.simd.lanes import WIDTH, load, store
 
 rng = np.random.default_rng(0)
@@ -29,3 +29,16 @@ def test_elementary_functions_are_right_to_rounding(numpys, values):
     apply(numpys is np.exp, values, values.size, out)
     np.testing.assert_array_max_ulp(out[: values.size], numpys(values), maxulp=4)
     assert (out[values.size :] == 7).all()
+
+
+@numba.njit
+def raise_all(values, exponent, out):
+    for i in range(0, out.size, WIDTH):
+        store(out, i, out.size, raised(load(values, i, out.size, 0.0), exponent))
+
+
+@pytest.mark.parametrize("exponent", [0.05, 0.75, 1.5])
+def test_powers_are_right_at_every_scale(exponent):
+    values = np.array([0, 1, 2, 0.5, 1e-310, *10.0 ** rng.uniform(-190, 190, 5000)])
+    raise_all(values, exponent, out := np.empty(values.size))
+    np.testing.assert_allclose(out, values**exponent, rtol=3e-13)

@@ -1,4 +1,4 @@
-"""The exponential and the logarithm in lanes. The C library's take one float at a time."""
+"""The exponential, the logarithm and powers in lanes. The C library's take one float at a time."""
 
 import math
 
@@ -52,3 +52,13 @@ def log_of_one_plus(x: Lanes) -> Lanes:
     s = offset / (2.0 + offset)
     series = 2.0 * (s + s * s * s * _polynomial(_ARTANH, s * s))
     return twos * _LOG_TWO + (series + twos * _LOG_TWO_REST)
+
+
+@inlined
+def raised(x: Lanes, exponent: float) -> Lanes:
+    """For x ≥ 0 and a positive exponent. The last places that it loses grow with its logarithm."""
+    twos = exponent_of(x) + 1.0
+    log = exponent * (twos * _LOG_TWO + log_of_one_plus(x * power_of_two(0.0 - twos) - 1.0))
+    log += exponent * twos * _LOG_TWO_REST
+    small = exp_of_negative(where(log > 0.0, 0.0 - log, log))
+    return where(x > 0.0, where(log > 0.0, 1.0 / small, small), 0.0)

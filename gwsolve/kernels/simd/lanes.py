@@ -124,6 +124,11 @@ def _across(combine: Callable[..., Any], builder: Any, value: Any) -> Any:
     return builder.extract_element(value, _INDEX(0))
 
 
+def _any(builder: Any, mask: Any) -> Any:
+    bits = ir.IntType(WIDTH)
+    return builder.icmp_unsigned("!=", builder.bitcast(mask, bits), bits(0))
+
+
 def _address(builder: Any, data: Any, index: Any) -> Any:
     return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
 
@@ -252,6 +257,11 @@ def larger(a: Lanes, b: Lanes) -> Lanes:
 @_built(lambda a, b: _LANES if _LANES in (a, b) else types.float64, partial(_extreme, "<"))
 def smaller(a: Lanes, b: Lanes) -> Lanes:
     return a if a < b else b
+
+
+@_built(lambda mask: types.boolean, _any)
+def any_of(mask: Lanes) -> bool:
+    return bool(mask)
 
 
 @_built(lambda lanes: types.float64, partial(_across, ir.IRBuilder.fadd))

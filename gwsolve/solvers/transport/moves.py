@@ -21,7 +21,7 @@ HIGHEST_PRICE = sys.float_info.max
 #: A tree beats trying all pairs once it has this many points for each orthant.
 _POINTS_AN_ORTHANT = 30
 #: Few enough to be done within a second even where the tree prunes next to nothing.
-_TREE_QUERIES = 128
+_TREE_QUERIES = 1024
 _TREE_NODES = 1024
 #: Large enough for a fast matrix product, and small enough for the cache.
 _TILE_HEIGHT, _TILE_WIDTH, _TILE_SHARE = 512, 2048, 128
