@@ -208,5 +208,7 @@ def _solve(definition: Definition, problem: Problem, slices: int) -> Solution:
     found = solution(float(np.squeeze(ball.dual_value)) * loss_range / scale)
     is_slack = (found.penalty or 0.0) * radius < _SLACK * loss_range
     if is_slack and not math.isclose(found.divergence or 0.0, radius, rel_tol=_ON_BOUNDARY):
-        return cheapest_maximiser()
+        # A tiny ball that binds looks the same, and then the maximisers lie outside it.
+        free = cheapest_maximiser()
+        return free if (free.divergence or 0.0) <= radius + _UNRESOLVED else found
     return found
