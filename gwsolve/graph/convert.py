@@ -1,5 +1,6 @@
 """Turn a caller's matrix or networkx graph into a checked symmetric CSR matrix."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -8,6 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, as_floats
+
+#: Two directions that differ by less than this share do so by rounding, perhaps single precision's.
+_SAME_WEIGHT = 1e-3
 
 
 def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr_array:
@@ -19,9 +23,27 @@ def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr
     else:
         matrix = checked_matrix(source, "graph")
     matrix.data[matrix.indices == rows_of(matrix)] = 0
-    matrix = matrix.maximum(matrix.T).tocsr()
+    mirror = matrix.T.tocsr()
+    _warn_if_uneven(matrix, mirror)
+    matrix = matrix.maximum(mirror).tocsr()
     matrix.eliminate_zeros()
     return matrix
+
+
+def _warn_if_uneven(matrix: sparse.csr_array, mirror: sparse.csr_array) -> None:
+    """An edge that is given one way has one weight. One that is given two must lose one."""
+    if matrix.data.min(where=matrix.data > 0, initial=np.inf) >= matrix.data.max(initial=0.0):
+        return
+    rows, columns = (matrix * (1 - _SAME_WEIGHT) > mirror).multiply(mirror).nonzero()
+    if rows.size:
+        row, column = sorted((rows[0], columns[0]))
+        warnings.warn(
+            f"a graph is undirected, but its entries [{row}, {column}] and [{column}, {row}] "
+            "differ, so both take the larger conductance. For transport that depends on the "
+            "direction, give Wasserstein or Sinkhorn the costs as cost=; otherwise make the "
+            "matrix symmetric first",
+            stacklevel=4,
+        )
 
 
 def to_distances(source: Any) -> sparse.csr_array:

@@ -18,7 +18,8 @@ class Graph:
     source
         A SciPy sparse or dense matrix of conductances, a networkx graph (attribute ``weight``),
         or a `Graph`. The larger a conductance, the cheaper it is to move mass along that edge.
-        Directed input is made symmetric by the larger weight. Self-loops and zeros are dropped.
+        Directed input is made symmetric by the larger weight, with a warning if an edge has two
+        that differ; ``reweight(..., cost=)`` keeps directions. Self-loops and zeros are dropped.
     nodes
         The networkx labels in sample order. Not needed where the labels are 0…n−1.
 

@@ -58,7 +58,7 @@ def graphs(draw: st.DrawFn, size: int, *, connected: bool = False) -> Graph:
     matrix = np.zeros((size, size))
     for source, target in edges:
         matrix[source, target] = draw(weights)
-    return Graph(matrix)
+    return Graph(np.maximum(matrix, matrix.T))
 
 
 @st.composite

@@ -25,9 +25,22 @@ SYMMETRIC = np.array([[0, 3, 0, 0], [3, 0, 2, 0], [0, 2, 0, 0], [0, 0, 0, 0]])
     ],
 )
 def test_every_input_is_made_symmetric_without_loops(convert):
-    graph = gw.Graph(convert(DIRECTED))
+    with pytest.warns(UserWarning, match=r"\[0, 1\] and \[1, 0\] differ.*cost="):
+        graph = gw.Graph(convert(DIRECTED))
     assert np.array_equal(graph.to_scipy().toarray(), SYMMETRIC)
     assert (graph.n_nodes, graph.n_edges, graph.n_components) == (4, 2, 2)
+
+
+def test_uneven_costs_are_not_made_symmetric_in_silence():
+    with pytest.warns(UserWarning, match="cost="):
+        gw.Graph.from_distances([[0, 1], [4, 0]])
+    with pytest.warns(UserWarning, match="cost="):
+        gw.reweight([0, 1], gw.Wasserstein(), graph=[[0, 1], [0.25, 0]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_edges_given_one_way_or_equal_to_rounding_draw_no_warning():
+    assert gw.Graph([[0, 1, 2], [0, 0, 0.3], [0, np.float32(0.3), 0]]).n_edges == 3
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 7, 5003, 40_001])
