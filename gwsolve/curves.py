@@ -61,7 +61,7 @@ def risk_curve(
     """
     require_count(n_points, "n_points", 2)
     require_number(min_ess, "min_ess", "(0, 1]")
-    require_aligned(losses=losses, base_weights=base_weights, groups=groups, hold=hold)
+    require_aligned(losses=losses, cost=cost, base_weights=base_weights, groups=groups, hold=hold)
     losses = as_vector(losses, "losses")
     samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold, cost)
     if "ess" not in rule.strengths:

@@ -168,7 +168,7 @@ def reweight(
     is_plain = is_plain and (solver, device, type(tol)) == ("auto", "cpu", float) and 0 < tol < 1
     if is_plain and (result := _in_one_call(losses, rule)):
         return result
-    require_aligned(losses=losses, base_weights=base_weights, groups=groups, hold=hold)
+    require_aligned(losses=losses, cost=cost, base_weights=base_weights, groups=groups, hold=hold)
     losses = as_vector(losses, "losses")
     samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold, cost)
     if certify and type(rule).bounds is Rule.bounds:

@@ -66,7 +66,7 @@ def reweight_many(
     array([0.5, 2. ])
     """
     require_choice(solver, "solver", SOLVERS)
-    require_same_order(losses_2d, base_weights, strength, groups=groups, hold=hold)
+    require_same_order(losses_2d, base_weights, strength, cost=cost, groups=groups, hold=hold)
     batch = Batch.of(losses_2d, rule, base_weights, strength)
     size = batch.losses.shape[1]
     shared = None if is_per_row(batch.bases) else batch.bases

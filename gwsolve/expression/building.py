@@ -61,7 +61,7 @@ def worst_case_expression(
     from gwsolve.expression.atom import WorstCaseAtom
 
     require_count(slices, "slices", 1)
-    require_aligned(base_weights=base_weights, groups=groups, hold=hold)
+    require_aligned(cost=cost, base_weights=base_weights, groups=groups, hold=hold)
     losses = _checked_losses(loss_expr)
     symbols = _checked_symbols(rule)
     fixed = rule.with_params(**dict.fromkeys(symbols, 1.0)) if symbols else rule

@@ -19,7 +19,9 @@ class Sinkhorn(TransportBall):
     Here q are the base weights, and the reference ``Q_ij ∝ q_j·exp(−C_ij/epsilon)`` sums to 1
     over j. It takes ``cost=`` or ``graph=``, as `Wasserstein` does. At radius 0 the weights are
     ``qQ``, the base weights blurred, and not q. A sample of zero base weight receives nothing.
-    The time grows with the number of pairs, which is n² unless the cost is sparse.
+
+    The time grows with the number of pairs, which is n² unless the cost is sparse, but the memory
+    does not. The ``plan`` is made when it is first read, and may have up to 10⁸ entries.
 
     Parameters
     ----------
@@ -45,6 +47,8 @@ class Sinkhorn(TransportBall):
     epsilon: float = 1.0
 
     ranges: ClassVar[dict[str, str]] = TransportBall.ranges | {"epsilon": "(0, inf)"}
+    trains_by_descent = True
+    discounts_outliers = False
 
     @property
     def properties(self) -> Property:

@@ -8,6 +8,7 @@ import torch
 
 from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Indices
+from gwsolve.graph.costs.cost import Cost
 from gwsolve.graph.graph import Graph
 from gwsolve.reweighting import Samples
 from gwsolve.rules.base import Rule
@@ -19,19 +20,23 @@ NO_SET = (
 
 
 def training_set(
-    rule: Rule, graph: Any, base_weights: Any, groups: Any, hold: Any
+    rule: Rule, graph: Any, base_weights: Any, groups: Any, hold: Any, cost: Any
 ) -> Samples | None:
     """The samples that the arguments describe, if any does."""
-    for name, given in {"graph": graph, "base_weights": base_weights}.items():
+    for name, given in {"graph": graph, "cost": cost, "base_weights": base_weights}.items():
         if getattr(given, "requires_grad", False):
             raise ValueError(
                 f"{name} requires a gradient, but DROLoss gives one only to the losses; "
                 f"pass {name}.detach()"
             )
-    require_aligned(base_weights=base_weights, groups=groups, hold=hold)
+    require_aligned(cost=cost, base_weights=base_weights, groups=groups, hold=hold)
+    if isinstance(graph, Cost):
+        raise TypeError("graph must be a Graph or a matrix; pass a PointCloud as cost=")
     if graph is not None:
         graph = Graph(graph)
         size = graph.n_nodes
+    elif cost is not None:
+        size = _count_rows(cost)
     elif base_weights is not None:
         size = len(base_weights)
     elif groups is not None or hold is not None:
@@ -40,7 +45,15 @@ def training_set(
         size = 1  # Samples.of asks for the graph.
     else:
         return None
-    return Samples.of(size, rule, graph, base_weights, groups, hold)
+    return Samples.of(size, rule, graph, base_weights, groups, hold, cost)
+
+
+def _count_rows(cost: Any) -> int:
+    if isinstance(cost, Cost):
+        return cost.size
+    # What has no rows is left for the check on costs to describe.
+    shape = getattr(cost, "shape", (len(cost),) if isinstance(cost, Sized) else ())
+    return max(shape[0], 1) if shape else 1
 
 
 def _count_labelled(labels: Any) -> int:

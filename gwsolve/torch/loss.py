@@ -29,8 +29,8 @@ _PIECEWISE_LINEAR = (CVaR, MedianOfMeans, TotalVariation, Wasserstein)
 class DROLoss(torch.nn.Module):
     """Reduce per-sample losses to a rule's objective, with the weights as its gradient.
 
-    ``loss(losses)`` solves on these losses. They must be the whole set's if there is a graph for
-    the rule, ``base_weights``, ``groups`` or ``hold``; otherwise they may be any batch's.
+    ``loss(losses)`` solves on these losses. They must be the whole set's if there is a graph or a
+    cost for the rule, ``base_weights``, ``groups`` or ``hold``; otherwise they may be any batch's.
 
     ``loss(losses, indices)`` serves mini-batches of such a set, drawn uniformly. It gives their
     mean under a running average of the worst cases so far. It solves once an epoch, on each
@@ -47,6 +47,9 @@ class DROLoss(torch.nn.Module):
         Any rule, such as ``CVaR(alpha=0.2)``.
     graph
         A `Graph` on all of the training samples, or anything that it accepts, if the rule needs it.
+    cost
+        For `Wasserstein` and `Sinkhorn`, in its place: a `PointCloud` of all of the training
+        samples, or a matrix of the costs between them. It is a constant.
     base_weights
         One for each training sample, non-negative and at any scale. Uniform by default. They are
         constants, and must not require a gradient.
@@ -71,6 +74,7 @@ class DROLoss(torch.nn.Module):
         rule: Rule,
         graph: Any = None,
         *,
+        cost: Any = None,
         base_weights: Any = None,
         groups: Any = None,
         hold: Any = None,
@@ -81,7 +85,7 @@ class DROLoss(torch.nn.Module):
         require_rule(rule)
         require_number(tol, "tol", "(0, inf)")
         self.rule, self.tol, self.process_group = copy(rule), tol, process_group
-        self.samples = training_set(rule, graph, base_weights, groups, hold)
+        self.samples = training_set(rule, graph, base_weights, groups, hold, cost)
         self.takes_any_batch = not rule.needs_graph and all(
             given is None for given in (base_weights, groups, hold)
         )

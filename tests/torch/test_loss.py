@@ -152,3 +152,28 @@ def test_compiled_and_functional_gradients_are_the_eager_ones(indices):
         expected = torch.autograd.grad(eager(point), point)[0]
         assert torch.allclose(torch.autograd.grad(compiled(point), point)[0], expected)
         assert torch.allclose(functional(point), expected)
+
+
+@pytest.mark.parametrize("rule", [gw.Wasserstein(radius=0.1), gw.Sinkhorn(radius=0.1)], ids=repr)
+@pytest.mark.parametrize("is_cloud", [True, False])
+def test_a_cost_takes_the_place_of_a_graph(rule, is_cloud):
+    rng = np.random.default_rng(0)
+    points, values = torch.tensor(rng.normal(size=(30, 2))), rng.normal(size=30)
+    cost = gw.PointCloud(points) if is_cloud else torch.cdist(points, points)
+    given = {"cost": cost, "base_weights": rng.integers(3, size=30), "hold": np.arange(30) % 2}
+    loss, losses = gw.torch.DROLoss(rule, **given), torch.tensor(values, requires_grad=True)
+    expected = gw.reweight(values, rule, **given)
+    (value := loss(losses)).backward()
+    assert value.item() == pytest.approx(expected.objective)
+    assert losses.grad.numpy() == pytest.approx(expected.weights)
+    loss = copy.deepcopy(gw.torch.DROLoss(rule, cost=cost))
+    for rows in 2 * torch.arange(30).split(10):
+        loss(losses[rows], rows)
+    assert loss.weights == pytest.approx(gw.reweight(values, rule, cost=cost).weights, abs=1e-5)
+
+
+def test_a_misplaced_or_trainable_cost_is_refused():
+    with pytest.raises(TypeError, match="as cost="):
+        gw.torch.DROLoss(gw.Wasserstein(), gw.PointCloud([0, 1]))
+    with pytest.raises(ValueError, match="cost requires a gradient"):
+        gw.torch.DROLoss(gw.Wasserstein(), cost=torch.zeros(2, 2, requires_grad=True))

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Floats, Indices, as_floats
 from gwsolve.graph.convert import checked_csr, rows_of
 from gwsolve.graph.costs.cost import BLOCK_ARCS, ArcBlock, CompleteCost, Cost
@@ -91,6 +92,8 @@ def as_cost(source: Any, size: int) -> Cost:
                 "build it on the same rows, in the same order"
             )
         return source
+    if hasattr(source, "iloc") and source.ndim == 2:
+        require_aligned(**{"cost": source, "cost.T": source.iloc[:0].T})
     matrix = source if sparse.issparse(source) else as_floats(source, "cost")
     if matrix.dtype.kind not in "biuf":
         raise TypeError(f"cost must hold real numbers, not {matrix.dtype}")

@@ -15,10 +15,9 @@ from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.costs.cost import ArcBlock, Cost
-from gwsolve.graph.costs.point_cloud import PointCloud
 from gwsolve.kernels.threads import CHUNK, over_chunks, sum_over_chunks
 from gwsolve.kernels.transport import softmax
-from gwsolve.numerics.measures import inner
+from gwsolve.numerics.measures import inner, l1_distance
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
 from gwsolve.solvers.transport.pricing import loss_unit
@@ -35,6 +34,10 @@ _KEPT_ARCS = 1 << 25
 _PRECISION = 1e-11
 #: The plan leaves out shares of a row below this. They would not change the row's sum.
 _NEGLIGIBLE = 1e-20
+#: A plan of more entries than this takes gigabytes.
+_LARGEST_PLAN = 10**8
+#: A plan's columns sum to the weights more closely than this, in L1, if it has the same cost.
+_SAME_WEIGHTS = 1e-8
 
 
 class _Rows(NamedTuple):
@@ -80,10 +83,9 @@ class EntropicPlans:
         return strongest() if trial.last and trial.gauge < 1 else trial.answer
 
     def with_plan(self, solution: Solution) -> Solution:
-        """A cloud's plan may be far larger than its points, so it waits until it is read."""
+        """The plan may be far larger than all else in a result, so it waits until it is read."""
         self.kept = None
-        plan = partial(self._plan, solution.resume)
-        return replace(solution, plan=plan if isinstance(self.cost, PointCloud) else plan())
+        return replace(solution, plan=partial(self._plan, solution.resume, solution.weights.copy()))
 
     def _at_rate(self, rate: float) -> Solution:
         blocks = self._anchored(rate)
@@ -127,11 +129,22 @@ class EntropicPlans:
         matrix = sparse.csr_array((shares, targets, offsets), (height, self.base.size))
         return _Rows(masses, matrix, divergence)
 
-    def _plan(self, rate: float) -> sparse.csr_array:
-        parts = []
+    def _plan(self, rate: float, weights: Floats) -> sparse.csr_array:
+        parts, entries = [], 0
         for masses, matrix, _ in self._rows_at(rate):
             part = matrix.copy()
             part.data *= np.repeat(masses, np.diff(part.indptr)) * (part.data > _NEGLIGIBLE)
             part.eliminate_zeros()
-            parts.append(part)
-        return sparse.csr_array(sparse.vstack(parts))
+            if (entries := entries + part.nnz) > _LARGEST_PLAN:
+                raise ValueError(
+                    f"this plan has more than {_LARGEST_PLAN:,} entries; use the weights alone, "
+                    "a smaller epsilon or a sparse cost"
+                )
+            # A copy, because the part still holds room for the zeros.
+            parts.append(part.copy())
+        plan = sparse.csr_array(sparse.vstack(parts))
+        if not l1_distance(plan.sum(axis=0), weights) <= _SAME_WEIGHTS:
+            raise ValueError(
+                "cost was changed after the solve; read result.plan before, or pass cost.copy()"
+            )
+        return plan

@@ -13,6 +13,7 @@ from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.graph.costs.cost import BLOCK_ARCS, Cost
 from gwsolve.graph.costs.matrices import DenseCost, SparseCost
 from gwsolve.graph.costs.point_cloud import PointCloud
+from gwsolve.kernels.simd.lanes import WIDTH
 from gwsolve.kernels.threads import over_chunks
 from gwsolve.kernels.transport import boxes, pruning, scans
 
@@ -20,9 +21,10 @@ from gwsolve.kernels.transport import boxes, pruning, scans
 HIGHEST_PRICE = sys.float_info.max
 #: A tree beats trying all pairs once it has this many points for each orthant.
 _POINTS_AN_ORTHANT = 30
-#: Few enough to be done within a second even where the tree prunes next to nothing.
-_TREE_QUERIES = 1024
-_TREE_NODES = 1024
+#: A chunk's rows times the tree's coordinates: done in a second even where nothing is pruned.
+_TREE_WORK = 1 << 31
+#: The most rows, or nodes, in a chunk.
+_TREE_CHUNK = 1024
 #: Large enough for a fast matrix product, and small enough for the cache.
 _TILE_HEIGHT, _TILE_WIDTH, _TILE_SHARE = 512, 2048, 128
 #: More than a sum of products of numbers below 1 loses to underflow in single precision.
@@ -75,14 +77,15 @@ class _TreeSearch(MoveFinder):
             firsts=np.empty(count, np.intp),
             planes=np.empty((count, columns + 1)),
         )
-        over_chunks(boxes.cover, count, self.tree, self.ceilings, chunk=_TREE_NODES)
+        over_chunks(boxes.cover, count, self.tree, self.ceilings, chunk=_TREE_CHUNK)
+        self.chunk = min(max(_TREE_WORK // cloud.points.size, WIDTH), _TREE_CHUNK)
 
     def at_prices(self, rows: Indices, prices: Floats) -> Callable[[int], Moves]:
         @cache
         def search(index: int) -> Moves:
             moves = Moves(np.empty(rows.size, np.intp), np.empty(rows.size))
             query = rows, self.tree, self.ceilings, self.power, prices[index]
-            over_chunks(pruning.search, rows.size, *query, *moves, chunk=_TREE_QUERIES)
+            over_chunks(pruning.search, rows.size, *query, *moves, chunk=self.chunk)
             return moves
 
         return search

@@ -82,3 +82,18 @@ def test_a_plan_that_is_read_late_is_that_of_the_solve():
     result = case.solve(Sinkhorn(radius=0.1))
     case.losses[:] = 0
     assert pickle.loads(pickle.dumps(result)).plan.sum(axis=0) == pytest.approx(result.weights)
+
+
+def test_a_plan_is_refused_once_its_matrix_has_changed():
+    case = instance("dense", 4, 20)
+    result = case.solve(Sinkhorn(radius=0.1))
+    case.cost[:] *= 2
+    with pytest.raises(ValueError, match="cost was changed"):
+        _ = result.plan
+
+
+def test_a_plan_that_is_too_large_is_refused(monkeypatch):
+    monkeypatch.setattr(entropic_plans, "_LARGEST_PLAN", 100)
+    result = instance("tree", 4, 50).solve(Sinkhorn(radius=0.1))
+    with pytest.raises(ValueError, match="more than 100 entries"):
+        _ = result.plan

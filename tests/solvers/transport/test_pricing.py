@@ -143,3 +143,27 @@ def test_memory_is_linear_where_every_point_is_some_prices_best(power, gain):
 def test_the_result_pickles_with_its_plan():
     result = instance("tree", 0, 60).solve(Wasserstein(radius=0.1))
     assert (pickle.loads(pickle.dumps(result)).plan != result.plan).nnz == 0
+
+
+@pytest.mark.parametrize("power", [2, 1, 1.5, 0.5])
+@pytest.mark.parametrize("shape", ["plane", "crease", "bowl", "waves"])
+def test_planes_prune_no_best_move_on_smooth_losses(power, shape):
+    points = np.random.default_rng(0).normal(size=(1500, 3))
+    across = points @ [1, -0.5, 0.3]
+    losses = {
+        "plane": across,
+        "crease": np.abs(across),
+        "bowl": (points**2).sum(axis=1),
+        "waves": np.sin(2 * across),
+    }[shape]
+    matrix, base = cdist(points, points) ** power, np.full(1500, 1 / 1500)
+    case = Instance(losses, base, PointCloud(points, power), None, matrix)
+    assert_is_optimal(case, case.solve(Wasserstein(radius=0.4)), 0.4)
+
+
+def test_embeddings_are_solved_exactly():
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(700, 8)) @ rng.normal(size=(8, 384))).astype(np.float32)
+    matrix, base = cdist(points, points), np.full(700, 1 / 700)
+    case = Instance(rng.normal(size=700), base, PointCloud(points, 1), None, matrix)
+    assert_is_optimal(case, case.solve(Wasserstein(radius=10)), 10)

@@ -69,3 +69,51 @@ def test_the_bounds_hold_for_a_wrong_solution(kind, factor):
     wrong = kind(radius=0.05 * factor).solve(problem)
     lower, upper = rule.bounds(problem, replace(wrong, weights=case.base))
     assert lower + 1e-4 < case.solve(rule).objective < upper - 1e-4
+
+
+@pytest.mark.parametrize("kind", [Wasserstein, Sinkhorn])
+@pytest.mark.parametrize("name", ["dense", "tree"])
+def test_each_row_of_a_batch_is_solved_with_its_own_base_and_radius(kind, name):
+    case, rng = instance(name, 1, 70), np.random.default_rng(0)
+    losses, bases, radii = rng.normal(size=(3, 70)), rng.integers(3, size=(3, 70)), [0, 0.01, 0.3]
+    given = {"cost": case.cost, "hold": case.hold}
+    batch = gw.reweight_many(losses, kind(radius=1), base_weights=bases, strength=radii, **given)
+    for result, row, base, radius in zip(batch, losses, bases, radii, strict=True):
+        alone = gw.reweight(row, kind(radius=radius), base_weights=base, **given)
+        assert result.weights == pytest.approx(alone.weights)
+        assert abs(result.plan - alone.plan).max() < 1e-12
+
+
+@pytest.mark.parametrize("rule", [Wasserstein(), Sinkhorn(radius=0.1)], ids=repr)
+def test_a_start_changes_no_answer_to_or_from_these_rules(rule):
+    case = instance("dense", 5, 40)
+    cold = case.solve(rule)
+    for start in (cold, gw.reweight(-case.losses, gw.KL())):
+        assert case.solve(rule, start=start).weights == pytest.approx(cold.weights)
+    other = {"rule": gw.GeometricWasserstein(), "graph": np.eye(40, k=1)}
+    begun, alone = (gw.reweight(case.losses, start=start, **other) for start in (cold, None))
+    assert np.abs(begun.weights - alone.weights).sum() < 2e-3
+
+
+@pytest.mark.parametrize("kind", [Wasserstein, Sinkhorn])
+def test_a_radius_may_be_a_parameter(kind):
+    case, radius, shift = instance("dense", 3, 12), cp.Parameter(nonneg=True), cp.Variable()
+    worst = gw.worst_case_expression(
+        cp.abs(case.losses - shift), kind(radius=radius), cost=case.cost
+    )
+    model = cp.Problem(cp.Minimize(worst))
+    for radius.value in (0.02, 0.2):
+        model.solve(cp.CLARABEL)
+        there = gw.reweight(
+            abs(case.losses - shift.value), kind(radius=radius.value), cost=case.cost
+        )
+        assert model.solution.opt_val == pytest.approx(there.objective, abs=1e-5)
+
+
+def test_sinkhorn_is_trained_against_as_a_worst_case():
+    assert (Sinkhorn().trains_by_descent, Sinkhorn().discounts_outliers) == (True, False)
+
+
+def test_cvxpy_takes_no_tiny_ball_for_a_slack_one():
+    case, rule = instance("products", 560, 15), Sinkhorn(radius=1.2e-6, epsilon=0.4)
+    assert case.solve(rule, solver="cvxpy").risk == pytest.approx(case.solve(rule).risk, abs=1e-5)
