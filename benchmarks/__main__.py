@@ -9,6 +9,7 @@ SECTIONS = (
     "rules",
     "batches",
     "geometry",
+    "transport",
     "graphs",
     "training",
     "robust",
