@@ -106,7 +106,8 @@ def _descend(packet: _Packet, root: int, tree: Tree, ceilings: Ceilings) -> None
     _put(floors, 0, each(0.0))
     while depth:
         depth -= 1
-        node, floor = np.uintp(nodes[depth]), _get(floors, depth)
+        # The maximum tells the compiler that no index is negative.
+        node, floor = max(nodes[depth], 0), _get(floors, depth)
         lead = _lead(best, price, float(firsts[node]), tops[node], floor)
         if not any_of(lead > 0.0):
             continue
