@@ -129,7 +129,8 @@ def _read_edges(path: str, size: int, decimal: str | None) -> gw.Graph:
             table.require(table.find("weight"), weights >= 0, "is negative; correct or drop it")
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    # An edge listed twice counts once, with its larger weight.
+    # An edge listed twice, either way round, counts once, with its larger weight.
+    source, target = np.minimum(source, target), np.maximum(source, target)
     heaviest = np.argsort(-weights)
     pairs = (source.astype(np.int64) * size + target.astype(np.int64))[heaviest]
     pairs, first = np.unique(pairs, return_index=True)

@@ -12,6 +12,7 @@ from gwsolve.arguments.arrays import Floats, as_floats
 
 #: Two directions that differ by less than this share do so by rounding, perhaps single precision's.
 _SAME_WEIGHT = 1e-3
+_PARTS = ("indptr", "indices", "data")
 
 
 def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr_array:
@@ -24,8 +25,9 @@ def to_conductances(source: Any, nodes: Sequence[Hashable] | None) -> sparse.csr
         matrix = checked_matrix(source, "graph")
     matrix.data[matrix.indices == rows_of(matrix)] = 0
     mirror = matrix.T.tocsr()
-    _warn_if_uneven(matrix, mirror)
-    matrix = matrix.maximum(mirror).tocsr()
+    if not all(np.array_equal(getattr(matrix, part), getattr(mirror, part)) for part in _PARTS):
+        _warn_if_uneven(matrix, mirror)
+        matrix = matrix.maximum(mirror).tocsr()
     matrix.eliminate_zeros()
     return matrix
 
