@@ -148,7 +148,8 @@ def _weight_name(table: "Table") -> str:
 
 def _summarise(result: gw.Reweighting, mean: float, as_json: bool) -> None:
     if as_json:
-        fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+        names = (field.name for field in dataclasses.fields(result))
+        fields = {name: getattr(result, name) for name in names if not name.startswith("_")}
         size = fields.pop("weights").size
         print_json(fields | {"rule": repr(result.rule), "mean_loss": mean, "n_samples": size})
         return
