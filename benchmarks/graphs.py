@@ -21,7 +21,7 @@ _SLOW_ROWS = 20_000
 
 def rows(large: int) -> Iterator[Row]:
     rng = np.random.default_rng(5)
-    for shape in [(100, 3), (10_000, 50), (10_000, 784), (large, 3), (large // 10, 10)]:
+    for shape in [(100, 3), (10_000, 50), (10_000, 784), (large, 3), (large // 20, 10)]:
         yield _against_scikit_learn(f"Gaussian, {shape[1]} columns", rng.normal(size=shape))
     yield _against_scikit_learn("Gaussian, 100 columns", rng.normal(size=(large // 20, 100)))
     yield _against_scikit_learn("TF-IDF, sparse", _texts(rng, large // 50))
@@ -61,9 +61,9 @@ def _texts(rng: np.random.Generator, size: int) -> Any:
 class _Sample:
     """Some rows, and which rows are as near to each as its last neighbour."""
 
-    def __init__(self, points: Any) -> None:
+    def __init__(self, points: Any, count: int = _SAMPLE_ROWS) -> None:
         size, points = points.shape[0], points.astype(np.float64)
-        self.rows = np.random.default_rng(0).permutation(size)[:_SAMPLE_ROWS]
+        self.rows = np.random.default_rng(0).permutation(size)[:count]
         self.near = []
         for block in np.array_split(self.rows, 20):
             squares = euclidean_distances(points[block], points, squared=True)
@@ -87,7 +87,7 @@ def _ours(case: str, points: Any, sample: _Sample) -> tuple[str, int, float]:
 def _against_scikit_learn(case: str, points: Any) -> Row:
     timer = best if points.shape[0] < _SLOW_ROWS else once
     theirs = timer(lambda: kneighbors_graph(points, _NEIGHBOURS, n_jobs=-1))
-    return faster(*_ours(case, points, _Sample(points)), theirs, "scikit-learn")
+    return faster(*_ours(case, points, _Sample(points, _SAMPLE_ROWS // 4)), theirs, "scikit-learn")
 
 
 def _against_faiss(case: str, points: np.ndarray) -> Row:

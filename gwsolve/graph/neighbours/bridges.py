@@ -62,8 +62,8 @@ def _between_halves(points: Any, search: Search, component: Indices) -> Links:
 def _among_sample(points: Any, search: Search, component: Indices) -> Links:
     spaced = np.arange(0, component.size, component.size // _SAMPLE_ROWS)
     rows = np.union1d(spaced, np.unique(component, return_index=True)[1])
-    # With more components than this, most have too few rows in the sample to fill their proposals.
-    if component.max() < 2 * spaced.size / _PROPOSALS:
+    # A component is sure to propose a link only if its own rows cannot fill the proposals.
+    if np.median(np.bincount(component[rows])) > _PROPOSALS:
         source, target, distance = _between_halves(points[rows], search, component[rows])
         return Links(rows[source], rows[target], distance)
     distances, nearest = search.neighbours(points[rows], _PROPOSALS, "auto", seed=0)
