@@ -12,10 +12,14 @@ from numba import cuda, float64
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.cache import keep_on_disk
 from gwsolve.kernels.formulas import (
+    Sums,
+    arcs_of,
+    conductance,
+    diffusion_term,
     entropic_potential,
     exchange_at_node,
     hamiltonian_at_node,
-    outflow_slope,
+    relaxation_rate,
     stepped,
     transported,
 )
@@ -100,7 +104,7 @@ def transport(
 
 
 @_cuda_kernel
-def stiffness(
+def diffusion(
     offsets: Indices,
     indices: Indices,
     weights: Floats | None,
@@ -108,13 +112,19 @@ def stiffness(
     mass: Floats,
     base: Floats,
     entropy: float,
+    out: Floats,
     totals: Floats,
     row: int,
 ) -> None:
     largest = 0.0
     for node in range(cuda.grid(1), mass.size, cuda.gridsize(1)):
-        slope = outflow_slope(node, offsets, indices, weights, potential, mass, base, entropy)
-        largest = max(largest, slope)
+        sums: Sums = (0.0, 0.0, 0.0)
+        for arc in arcs_of(offsets, indices, node):
+            rise = potential[indices[arc]] - potential[node]
+            donor = mass[node] if rise > 0.0 else mass[indices[arc]]
+            sums = diffusion_term(sums, conductance(weights, arc), rise, donor)
+        out[node] = sums[0]
+        largest = max(largest, relaxation_rate(sums, mass[node], base[node], entropy))
     _reduce(largest, True, totals, row)
 
 

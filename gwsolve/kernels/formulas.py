@@ -17,7 +17,7 @@ LANES = 4
 #: that the flow is followed for.
 LIGHTEST = 1e-24
 
-Sums = tuple[float, float]
+Sums = tuple[float, ...]
 Term = Callable[[Sums, float, float, float], Sums]
 
 formula = register_jitable(fastmath={"nnan", "nsz", "contract"}, forceinline=True)
@@ -35,6 +35,19 @@ def exchange_term(sums: Sums, weight: float, rise: float, mass: float) -> Sums:
     """Towards the inflow Σ w p_j (φ_i − φ_j)₊, and the same rate."""
     uphill = max(weight * rise, 0.0)
     return sums[0] + (uphill - weight * rise) * mass, sums[1] + uphill
+
+
+@formula
+def diffusion_term(sums: Sums, weight: float, rise: float, donor: float) -> Sums:
+    """Towards the net inflow, the same rate, and Σ w·donor: the mass at an edge's lower end."""
+    flux = weight * donor
+    return sums[0] - flux * rise, sums[1] + weight * max(rise, 0.0), sums[2] + flux
+
+
+@formula
+def relaxation_rate(sums: Sums, mass: float, base: float, entropy: float) -> float:
+    """How fast a node's net outflow grows with its own mass, in the flow with entropy."""
+    return sums[1] + entropy * sums[2] / max(mass, LIGHTEST * base)
 
 
 @formula
@@ -84,27 +97,6 @@ def donor_mass(rise: float, here: float, there: float) -> float:
     return here if rise > 0.0 or (rise == 0.0 and here > there) else there
 
 
-@formula
-def outflow_slope(
-    node: int,
-    offsets: Indices,
-    indices: Indices,
-    weights: Floats | None,
-    potential: Floats,
-    mass: Floats,
-    base: Floats,
-    entropy: float,
-) -> float:
-    """How fast a node's net outflow grows with its own mass, in the flow with entropy."""
-    here, total = max(mass[node], LIGHTEST * base[node]), 0.0
-    for arc in range(offsets[node // LANES] + node % LANES, offsets[node // LANES + 1], LANES):
-        other = indices[arc]
-        rise = potential[other] - potential[node]
-        edge = conductance(weights, arc) * (other != node)
-        total += edge * donor_mass(rise, here, mass[other]) * (entropy + max(rise, 0.0))
-    return total / here
-
-
 def _gatherer(term: Term) -> Callable[..., Sums]:
     """A function that adds up a term over the arcs of one node."""
 
@@ -117,7 +109,7 @@ def _gatherer(term: Term) -> Callable[..., Sums]:
         potential: Floats,
         mass: Floats,
     ) -> Sums:
-        sums = (0.0, 0.0)
+        sums: Sums = (0.0, 0.0)
         for arc in range(offsets[node // LANES] + node % LANES, offsets[node // LANES + 1], LANES):
             other = indices[arc]
             rise = potential[other] - potential[node]

@@ -1,18 +1,51 @@
-"""Implicit steps of the flow with entropy: its Jacobian, and node-by-node sweeps."""
-
-import math
+"""The derivative of the flow with entropy: its stiffness, and its Jacobian for Newton's method."""
 
 from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.kernels.formulas import arcs_of, conductance, donor_mass, outflow_slope, span
+from gwsolve.kernels.arcs.rows import across, depths, hamiltonian_in_lanes, own, row_at, slices_at
+from gwsolve.kernels.formulas import (
+    Sums,
+    arcs_of,
+    conductance,
+    diffusion_term,
+    donor_mass,
+    formula,
+    relaxation_rate,
+    span,
+)
 from gwsolve.kernels.jit import gather_kernel
+from gwsolve.kernels.simd.lanes import WIDTH, each, largest_of, store, where
 
-#: In a node's log mass. Newton's next step would be the square of this one, and the outer
-#: iteration removes what is left.
-_SETTLED_STEP, _SETTLED_BRACKET = 1e-4, 1e-9
+
+@formula
+def diffusion_in_lanes(
+    first: int,
+    stop: int,
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    mass: Floats,
+    skips_twins: bool,
+) -> Sums:
+    """The sums of `diffusion_term`. Padding looks like an arc between twins, which carries nothing.
+
+    Counting both overstates a stiffness, which is safe. A sweep skips both, or it would crawl.
+    """
+    slices, here = slices_at(first, stop, offsets), own(potential, first, stop)
+    held = own(mass, first, stop)
+    sums: Sums = (each(0.0), each(0.0), each(0.0))
+    for depth in depths(slices):
+        row = row_at(slices, depth, weights)
+        rise, there = across(potential, indices, row) - here, across(mass, indices, row)
+        donor = where(rise > 0.0, held, there)
+        if skips_twins:
+            donor = where(rise == 0.0, where(there == held, 0.0, there), donor)
+        sums = diffusion_term(sums, row.weight, rise, donor)
+    return sums
 
 
 @gather_kernel
-def stiffness(
+def diffusion(
     start: int,
     stop: int,
     offsets: Indices,
@@ -22,13 +55,34 @@ def stiffness(
     mass: Floats,
     base: Floats,
     entropy: float,
+    out: Floats,
 ) -> float:
-    largest = 0.0
-    for node in span(start, stop):
-        largest = max(
-            largest, outflow_slope(node, offsets, indices, weights, potential, mass, base, entropy)
-        )
-    return largest
+    """out = the net inflow. Returns the largest rate at which a mass relaxes."""
+    fastest = each(0.0)
+    for first in range(max(start, 0), stop, WIDTH):
+        sums = diffusion_in_lanes(first, stop, offsets, indices, weights, potential, mass, False)
+        store(out, first, stop, sums[0])
+        rate = relaxation_rate(sums, own(mass, first, stop), own(base, first, stop), entropy)
+        fastest = max(fastest, rate)
+    return largest_of(fastest)
+
+
+@gather_kernel
+def capacities(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    mass: Floats,
+    dt: float,
+    out: Floats,
+) -> None:
+    """out = p·(1/dt + rate): the most that can flow into a node where a stage is solved."""
+    for first in range(max(start, 0), stop, WIDTH):
+        rate = hamiltonian_in_lanes(first, stop, offsets, indices, weights, potential)[1]
+        store(out, first, stop, own(mass, first, stop) * (1.0 / dt + rate))
 
 
 @gather_kernel
@@ -40,19 +94,48 @@ def flow_jacobian(
     weights: Floats | None,
     potential: Floats,
     mass: Floats,
-    base: Floats,
+    capacity: Floats,
     entropy: float,
     diagonal: Floats,
     coupling: Floats,
 ) -> None:
-    """The derivative of the net inflow in log p: ``−diagonal`` on nodes, ``coupling`` on arcs."""
+    """The derivative of the net inflow in log p: ``−diagonal`` on nodes, ``coupling`` on arcs.
+
+    A flux counts as at most its receiver's capacity. A guess can exceed that by many orders, and
+    the derivative there would throw the receiver to the wrong side of its donor.
+    """
     for node in span(start, stop):
-        slope = outflow_slope(node, offsets, indices, weights, potential, mass, base, entropy)
-        diagonal[node] = mass[node] * slope
+        total = 0.0
         for arc in arcs_of(offsets, indices, node):
-            rise = potential[indices[arc]] - potential[node]
-            donor = conductance(weights, arc) * donor_mass(rise, mass[node], mass[indices[arc]])
-            coupling[arc] = donor * (entropy + max(-rise, 0.0))
+            other = indices[arc]
+            rise = potential[other] - potential[node]
+            donor = conductance(weights, arc) * donor_mass(rise, mass[node], mass[other])
+            coupling[arc] = donor * entropy + min(donor * max(-rise, 0.0), capacity[node])
+            total += donor * entropy + min(donor * max(rise, 0.0), capacity[other])
+        diagonal[node] = total
+
+
+@gather_kernel
+def reversed_flux(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    mass: Floats,
+    fall: Floats,
+) -> float:
+    """What the Jacobian's donors would wrongly take back after a ``fall`` of the potential."""
+    total = 0.0
+    for node in span(start, stop):
+        for arc in arcs_of(offsets, indices, node):
+            other = indices[arc]
+            rise = potential[other] - potential[node]
+            if rise >= 0.0 and donor_mass(rise, mass[node], mass[other]) == mass[node]:
+                drop = (fall[other] - fall[node]) - rise
+                total += conductance(weights, arc) * mass[node] * max(drop, 0.0)
+    return total
 
 
 @gather_kernel
@@ -90,51 +173,3 @@ def gauss_seidel(
         for arc in arcs_of(offsets, indices, node):
             total += coupling[arc] * solution[indices[arc]]
         solution[node] = total / diagonal[node]
-
-
-@gather_kernel
-def settle_nodes(
-    offsets: Indices,
-    indices: Indices,
-    weights: Floats | None,
-    visit: Indices,
-    start: Floats,
-    dt: float,
-    entropy: float,
-    floor: Floats,
-    potential: Floats,
-    mass: Floats,
-) -> None:
-    """Solve p = start + dt·(net inflow) at each light node in turn, in place, the others held."""
-    for node in visit:
-        # The unknown is x = log(new mass / mass). The imbalance grows with it.
-        x, low, high = 0.0, math.log(floor[node] / mass[node]), -math.log(mass[node])
-        for _ in range(60):
-            here = potential[node] - entropy * x
-            rate = inflow = uphill = pull = 0.0
-            for arc in arcs_of(offsets, indices, node):
-                weight, rise = conductance(weights, arc), potential[indices[arc]] - here
-                rate += weight * max(rise, 0.0)
-                uphill += weight * (rise >= 0.0)
-                inflow += weight * mass[indices[arc]] * max(-rise, 0.0)
-                pull += weight * mass[indices[arc]] * (rise < 0.0)
-            held = mass[node] * math.exp(x)
-            loss, gain = held * (1.0 + dt * rate), start[node] + dt * inflow
-            stiffness = dt * entropy * (held * uphill + pull)
-            # A stiff donor would pour itself into light neighbours that are held still.
-            if x == 0.0 and dt * entropy * (20.0 * held * uphill - pull) > loss:
-                break
-            # Newton's step for whichever is nearer to linear: the logarithms, or the difference.
-            if stiffness < min(loss, gain):
-                step = math.log(gain / loss) / (
-                    1.0 + dt * entropy * (held * uphill / loss + pull / gain)
-                )
-            else:
-                step = (gain - loss) / (loss + stiffness)
-            low, high = (x, high) if step > 0.0 else (low, x)
-            if abs(step) < _SETTLED_STEP or high - low < _SETTLED_BRACKET:
-                x = min(max(x + step, low), high)
-                break
-            x = x + step if low < x + step < high else (low + high) / 2
-        mass[node] *= math.exp(x)
-        potential[node] -= entropy * x

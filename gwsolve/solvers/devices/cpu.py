@@ -89,9 +89,8 @@ class Passes:
 
     def diffusion(self, potential: Floats, mass: Floats, base: Floats, entropy: float) -> Probe:
         """The net inflow with entropy, and the largest rate at which a mass relaxes."""
-        state = (potential, mass, base, entropy)
-        stiffness = max(over_chunks(jacobian.stiffness, self.size, *self.arcs, *state))
-        return Probe(self.net_inflow(potential, mass).slope, stiffness)
+        arguments = (potential, mass, base, entropy, out := np.empty(self.size))
+        return Probe(out, max(over_chunks(jacobian.diffusion, self.size, *self.arcs, *arguments)))
 
     def potential(self, losses: Floats, mass: Floats, base: Floats, entropy: float) -> Floats:
         """`formulas.entropic_potential` at every node, by NumPy, whose logarithm runs in SIMD."""

@@ -17,7 +17,7 @@ from gwsolve.kernels import cuda as kernels
 from gwsolve.solvers.devices.cpu import Passes
 
 _BLOCK, _MAX_BLOCKS = kernels.BLOCK, 1024
-#: Rows of totals in one copy. A step of the flow with entropy fills the most, which is nine.
+#: Rows of totals in one copy. A step of the flow with entropy fills the most, which is eight.
 _ROWS = 16
 
 _uploaded: WeakKeyDictionary[Layout, tuple[Any, ...]] = WeakKeyDictionary()
@@ -125,8 +125,7 @@ class CudaPasses(Passes):
         return self._gather(kernels.transport, *arguments)
 
     def diffusion(self, potential: Any, mass: Any, base: Any, entropy: float) -> Any:
-        rows = self._reduce(kernels.stiffness, *self.graph, potential, mass, base, entropy)
-        return _Queued(self.net_inflow(potential, mass).slope, rows)
+        return self._gather(kernels.diffusion, potential, mass, base, entropy)
 
     def potential(self, losses: Any, mass: Any, base: Any, entropy: float) -> Any:
         self._launch(kernels.potential, losses, mass, base, entropy, out := self._vector())

@@ -1,37 +1,43 @@
 """The flow with entropy, which is stiff wherever a light node sits beside a heavy one."""
 
-import numpy as np
-from scipy import sparse
+import math
+from dataclasses import dataclass
 
-from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.kernels.arcs import jacobian
-from gwsolve.kernels.formulas import LIGHTEST
-from gwsolve.kernels.threads import over_chunks
-from gwsolve.numerics.krylov import bicgstab
-from gwsolve.numerics.measures import inner
-from gwsolve.solvers.devices.cpu import Passes, Probe, Update
+import numpy as np
+
+from gwsolve.arguments.arrays import Floats
+from gwsolve.errors import ConvergenceError
+from gwsolve.solvers.devices.cpu import Probe, Update
+from gwsolve.solvers.flow.implicit import StageSolver
+from gwsolve.solvers.ode.stepping import SDIRK_DIAGONAL, SDIRK_REACH, Adaptive, Move, Point, Step
 from gwsolve.solvers.scaled import ScaledProblem
 
-#: Past this many of Newton's iterations, a shorter step is cheaper.
-_MAX_ITERATIONS = 25
-#: A solve takes about 1/√tol steps, so each may leave this share of tol^1.5.
-_STEP_SHARE = 0.03
-#: The rounding of a sum of masses, and of one loss; and the share of ``tol`` that they may excuse.
-_MASS_ROUNDING, _LOSS_ROUNDING, _ROUNDING_SHARE = 1e-14, 1e-16, 1 / 50
-#: One iteration leaves a node at least this share of its mass, so that it stays positive.
-_LEAST_KEPT = 0.01
+#: An implicit step is this fraction of the *age*: the time gone, plus a head start. That is at
+#: most so many turnover times, which makes a first step as long as an explicit one.
+_GROWTH, _HEAD_START = 0.25, 3.0
+#: dt·(largest rate) beyond which an implicit step is cheaper. It costs about three explicit ones.
+_IMPLICIT_FROM = 6.0
+#: A guess at how many times later that is where only the explicit steps run on a GPU.
+_GPU_ADVANTAGE = 20.0
+#: The share of ``tol`` that one unrefined stage may leave. It falls faster than the steps' number
+#: grows, so refining shows their sum.
+_STAGE_SHARE = 0.02
+#: A trend changes no log mass by more, because light nodes change course abruptly.
+_MOST_PREDICTED = 2.0
+#: A step that proved too long is cut by this factor, at most so many times.
+_RETRY_FACTOR, _MAX_RETRIES = 0.6, 30
 
 
 class Diffusion:
-    """ξ = ℓ − β·log(p/q). Implicit steps are solved by Newton's method."""
+    """ξ = ℓ − β·log(p/q)."""
 
-    #: Newton's method makes these implicit steps the dearest.
-    implicit_from = 300.0
+    #: `DiffusionSteps` decides that itself.
+    implicit_from = math.inf
 
     def __init__(self, scaled: ScaledProblem, entropy: float, tol: float) -> None:
-        self.scaled, self.entropy, self.tol = scaled, entropy, tol
-        self.passes = scaled.passes
+        self.passes, self.entropy, self.tol = scaled.passes, entropy, tol
         self.losses, self.base = scaled.uploaded
+        self.solver = StageSolver(scaled, entropy, tol)
 
     def potential(self, mass: Floats) -> Floats:
         return self.passes.potential(self.losses, mass, self.base, self.entropy)
@@ -45,68 +51,76 @@ class Diffusion:
             potential, state, dt=(1 - keep) * dt, carry=1 - keep, anchor=anchor, keep=keep
         )
 
-    def backward_euler(self, start: Floats, dt: float, guess: Floats) -> Floats | None:
-        passes = self.passes
-        mass = self._newton(passes.download(start), dt, passes.download(guess))
+    def backward_euler(
+        self, start: Floats, dt: float, guess: Floats, refinement: float = 1.0
+    ) -> Floats | None:
+        passes, allowed = self.passes, _STAGE_SHARE * self.tol / refinement**2
+        mass = self.solver.solve(passes.download(start), dt, passes.download(guess), allowed)
         return None if mass is None else passes.upload(mass)
 
-    def _newton(self, start: Floats, dt: float, guess: Floats) -> Floats | None:
-        """Node-by-node sweeps remove the local nonlinearity; Newton's steps, the slow modes."""
-        scaled, floor = self.scaled, LIGHTEST * self.scaled.base
-        host = Passes(scaled.layout)
-        start, mass = np.maximum(scaled.cleaned(start), floor), np.maximum(guess, floor)
-        # Masses are known only as well as ξ/β is, and ξ is rounded relative to the losses.
-        rounding = (
-            _MASS_ROUNDING + _LOSS_ROUNDING * inner(mass, np.abs(scaled.losses)) / self.entropy
-        )
-        goal = _STEP_SHARE * self.tol**1.5 + min(rounding, _ROUNDING_SHARE * self.tol)
-        change = np.inf
-        for _ in range(_MAX_ITERATIONS):
-            potential = host.potential(scaled.losses, mass, scaled.base, self.entropy)
-            jacobian.settle_nodes(
-                *self.passes.arcs,
-                np.argsort(-mass),
-                start,
-                dt,
-                self.entropy,
-                floor,
-                potential,
-                mass,
-            )
-            residual, _ = host.transport(potential, mass, dt=dt, carry=-1.0, anchor=start, keep=1.0)
-            # The step is a contraction in L1, so the residual bounds the error.
-            if min(np.abs(residual).sum(), change) <= goal:
-                return scaled.layout.rescaled(mass, scaled.base)
-            growth = self._newton_change(potential, mass, residual / dt, dt, np.argsort(potential))
-            change = inner(np.abs(growth), mass)
-            mass = np.clip(mass * np.maximum(1 + growth, _LEAST_KEPT), floor, 1.0)
-        return None
+    def log_change(self, before: Floats, after: Floats) -> Floats:
+        download = self.passes.download
+        return np.log(download(after) / np.maximum(download(before), self.solver.floor))
 
-    def _newton_change(
-        self, potential: Floats, mass: Floats, target: Floats, dt: float, ascending: Indices
-    ) -> Floats:
-        """The relative change of each mass that cancels the linearised residual."""
-        layout = self.scaled.layout
-        coupling = np.empty(layout.indices.size)
-        diagonal, state = np.empty(mass.size), (potential, mass, self.scaled.base, self.entropy)
-        over_chunks(jacobian.flow_jacobian, mass.size, *layout.arcs, *state, diagonal, coupling)
-        diagonal += mass / dt
-        arrays = (layout.offsets, layout.indices, coupling, diagonal)
+    def predicted(self, mass: Floats, log_change: Floats | float) -> Floats:
+        factor = np.exp(np.clip(log_change, -_MOST_PREDICTED, _MOST_PREDICTED))
+        return self.passes.upload(self.passes.download(mass) * factor)
 
-        def apply(vector: Floats) -> Floats:
-            out = np.empty(mass.size)
-            over_chunks(jacobian.apply_jacobian, mass.size, *arrays, vector, out)
-            return out
 
-        def precondition(vector: Floats) -> Floats:
-            solution = np.zeros(mass.size)
-            jacobian.gauss_seidel(*arrays, ascending, vector, solution)
-            return solution
+@dataclass(eq=False)
+class StiffPoint(Point):
+    """The end of an implicit step, whose trends predict the next step's stages.
 
-        change = bicgstab(apply, precondition, target)
-        if change is None:
-            from scipy.sparse.linalg import spsolve
+    They are changes of log p for each unit of log(age): over the first stage, and by how much
+    the second stage departed from a straight line.
+    """
 
-            neighbours = sparse.diags_array(1 / diagonal) @ layout.matrix(coupling)
-            change = spsolve((sparse.eye_array(mass.size) - neighbours).tocsc(), target / diagonal)
-        return change
+    slope: Floats
+    bend: Floats
+
+
+@dataclass(frozen=True)
+class DiffusionSteps(Adaptive):
+    """Explicit steps until they are too short, and from there SDIRK steps from predicted stages."""
+
+    #: The largest rate at the start. Runs whose first steps leap over its time can agree by chance.
+    first_rate: float = 0.0
+
+    @property
+    def head_start(self) -> float:
+        resolved = _IMPLICIT_FROM / _GROWTH / self.first_rate if self.first_rate else math.inf
+        return min(_HEAD_START * self.turnover, resolved)
+
+    def advance(self, point: Point, horizon: float) -> Move:
+        age = point.time + self.head_start
+        dt = min(_GROWTH * age, horizon)
+        if not isinstance(point, StiffPoint):
+            threshold = _IMPLICIT_FROM * (_GPU_ADVANTAGE if point.system.passes.is_queued else 1.0)
+            # The explicit scheme also reports rates that overflowed.
+            if not threshold < dt * point.probe.fastest < math.inf:
+                return super().advance(point, horizon)
+        time = min(point.time + dt / self.refinement, horizon)
+        for _ in range(_MAX_RETRIES):
+            if move := self._implicit_step(point, time, age):
+                return move
+            time = point.time + _RETRY_FACTOR * (time - point.time)
+        raise ConvergenceError("no step is short enough; narrow the range of the edge weights")
+
+    def _implicit_step(self, point: Point, time: float, age: float) -> Move | None:
+        system, start, dt = point.system, point.state, time - point.time
+        assert isinstance(system, Diffusion)
+        span = math.log1p(dt / age)
+        slope, bend = (point.slope, point.bend) if isinstance(point, StiffPoint) else (0.0, 0.0)
+        guess = system.predicted(start, span * slope)
+        first = system.backward_euler(start, SDIRK_DIAGONAL * dt, guess, self.refinement)
+        if first is None:
+            return None
+        change = system.log_change(start, first)
+        guess = system.predicted(first, SDIRK_REACH * change + span * bend)
+        ahead = system.passes.combine(1 - SDIRK_REACH, start, SDIRK_REACH, first)
+        last = system.backward_euler(ahead, SDIRK_DIAGONAL * dt, guess, self.refinement)
+        if last is None:
+            return None
+        departure = system.log_change(first, last) - SDIRK_REACH * change
+        end = StiffPoint(system, time, last, change / span, departure / span)
+        return Move(Step(dt, implicit=True), [start, first, last], end)

@@ -13,7 +13,7 @@ from gwsolve.kernels.formulas import LIGHTEST
 from gwsolve.numerics.measures import chi_square
 from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.devices.cpu import Probe, Update
-from gwsolve.solvers.flow.diffusion import Diffusion
+from gwsolve.solvers.flow.diffusion import Diffusion, DiffusionSteps
 from gwsolve.solvers.geometric.exact import first_time_for
 from gwsolve.solvers.geometric.sweep import carry_uphill, turnover_time
 from gwsolve.solvers.ode.events import Event, until_event
@@ -189,6 +189,8 @@ class Flow:
         return self.scaled.cleaned(self.scaled.passes.download(point.state))
 
     def _scheme(self, refinement: float) -> Adaptive:
+        if self.entropy:
+            return DiffusionSteps(refinement, self.turnover, first_rate=self.start.probe.fastest)
         return Adaptive(refinement, self.turnover)
 
     def _fixed(self, step: float, time: float) -> FixedEuler:

@@ -24,6 +24,8 @@ from numba import cuda
 from gwsolve.solvers.flow import diffusion
 from gwsolve.solvers.geometric import sweep
 from tests.problems import cloud, l1, weighted_cloud
+# So that both devices take the same steps.
+diffusion._GPU_ADVANTAGE = 1
 {setup}
 downloads, download = [], gpu.CudaPasses.download
 gpu.CudaPasses.download = lambda *arguments: downloads.append(1) or download(*arguments)
@@ -64,7 +66,7 @@ def test_the_state_comes_back_once_a_run(rule):
     "rule", ["GeometricWasserstein(penalty=1)", "GradientFlow(time=1, entropy=0.2)"]
 )
 def test_implicit_steps(rule):
-    setup = "sweep.HamiltonJacobi.implicit_from = diffusion.Diffusion.implicit_from = 1"
+    setup = "sweep.HamiltonJacobi.implicit_from = diffusion._IMPLICIT_FROM = 1"
     assert compare(rule, setup) > 8
 
 
