@@ -17,6 +17,28 @@ def combine(start: int, stop: int, a: float, x: Floats, b: float, y: Floats, out
         out[i] = a * x[i] + b * y[i]
 
 
+@kernel
+def descend(
+    start: int,
+    stop: int,
+    length: float,
+    direction: Floats,
+    image: Floats,
+    diagonal: Floats,
+    solution: Floats,
+    residual: Floats,
+    scaled: Floats,
+) -> tuple[float, float]:
+    """A step of conjugate gradients, in place. Returns ⟨residual, scaled⟩ and Σ|residual|."""
+    size = left = 0.0
+    for i in span(start, stop):
+        solution[i] += length * direction[i]
+        residual[i] = rest = residual[i] - length * image[i]
+        scaled[i] = share = rest / diagonal[i]
+        size, left = size + rest * share, left + abs(rest)
+    return size, left
+
+
 @sum_kernel
 def l1_distance(start: int, stop: int, x: Floats, y: Floats) -> tuple[float]:
     total = 0.0

@@ -8,6 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.kernels import vectors
+from gwsolve.kernels.threads import over_chunks, sum_over_chunks
 from gwsolve.numerics.measures import inner
 
 Operator = Callable[[Floats], Floats]
@@ -16,23 +18,26 @@ Operator = Callable[[Floats], Floats]
 def conjugate_gradient(
     apply: Operator, diagonal: Floats, target: Floats, reduction: float, steps: int = 300
 ) -> Floats:
-    """For a positive definite operator. Even a cut-short solve is a descent direction."""
-    solution = np.zeros(target.size)
-    residual, direction = target.copy(), target / diagonal
-    size = inner(residual, direction)
-    goal = reduction**2 * size
+    """Reduce the L1 residual, for a positive definite operator. Any stop gives a descent direction.
+
+    The method's own norm would be ruled by the few rows with the least diagonal.
+    """
+    count = target.size
+    solution, residual, scaled = np.zeros(count), target.copy(), target / diagonal
+    direction, size, left = scaled.copy(), inner(residual, scaled), float(np.abs(target).sum())
+    goal = reduction * left
     for _ in range(steps):
-        if size <= goal:
+        if left <= goal or size <= 0:
             break
         image = apply(direction)
         curvature = inner(direction, image)
         if curvature <= 0:
             break
-        solution += size / curvature * direction
-        residual -= size / curvature * image
-        scaled = residual / diagonal
-        size, previous = inner(residual, scaled), size
-        direction = scaled + size / previous * direction
+        state = (direction, image, diagonal, solution, residual, scaled)
+        previous = size
+        size, left = sum_over_chunks(vectors.descend, count, size / curvature, *state)
+        over_chunks(vectors.combine, count, 1.0, scaled, size / previous, direction, image)
+        direction = image
     return solution
 
 

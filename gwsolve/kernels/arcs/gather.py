@@ -117,10 +117,11 @@ def upwind_laplacian(
     weights: Floats | None,
     potential: Floats,
     mobility: Floats,
+    ridge: Floats,
     vector: Floats,
     out: Floats,
 ) -> None:
-    """out_i = Σ w·m·(x_i − x_j), where m is the mobility of the edge's lower end."""
+    """out_i = ridge_i·x_i + Σ w·m·(x_i − x_j), where m is the mobility of the edge's lower end."""
     for values in (potential, mobility, vector):
         _warm(start, stop, offsets, indices, values, out)
     for first in range(max(start, 0), stop, WIDTH):
@@ -132,7 +133,7 @@ def upwind_laplacian(
             rise = across(potential, indices, row) - here
             edge = row.weight * _donor(rise, mobile, across(mobility, indices, row))
             total += edge * (value - across(vector, indices, row))
-        store(out, first, stop, total)
+        store(out, first, stop, total + own(ridge, first, stop) * value)
 
 
 @gather_kernel
@@ -146,7 +147,7 @@ def upwind_degrees(
     mobility: Floats,
     diagonal: Floats,
 ) -> None:
-    """The diagonal of `upwind_laplacian`."""
+    """The diagonal of `upwind_laplacian`, without the ridge."""
     for node in span(start, stop):
         total = 0.0
         for arc in arcs_of(offsets, indices, node):

@@ -32,6 +32,8 @@ _MAX_EXTRA_REFINEMENT = 64
 _ROUNDING = 2e-13
 #: The last secant may rescale the preconditioner by this much. More would be a kink's doing.
 _MOST_RESCALING = 10
+#: That takes a second solve, which is spared after a step that left under this share of the slope.
+_WELL_SCALED = 0.5
 #: A step may multiply a wanted mass by this much, unless holding it back leaves under this share
 #: of the gain.
 _MOST_GROWTH, _LEAST_GAIN_KEPT = 5, 1 / 4
@@ -66,7 +68,7 @@ class Dual:
         self.refinement = 1.0
         #: It multiplies every later ``refinement``, so that two runs still differ in their steps.
         self.extra_refinement = 1.0
-        self.long_searches = 0
+        self.long_searches, self.is_off_scale = 0, False
         self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
 
     def sweep(self, potential: Floats) -> Swept:
@@ -75,19 +77,14 @@ class Dual:
         sweep = Sweep.starting(self.passes, self.base, potential, refinement)
         sweep.run_to(1.0)
         passes, end = self.passes, sweep.point
-        steps = [step.dt for step in reversed(sweep.tape.steps)]
-        mass = sweep.system.base
-        occupancy = passes.combine(steps[0] / 2, mass, 0.0, mass)
-        for before, after, mass in zip(steps, [*steps[1:], 0.0], sweep.geodesic(), strict=True):
-            occupancy = passes.combine(1.0, occupancy, (before + after) / 2, mass)
-        mass, occupancy, final = map(passes.download, (mass, occupancy, end.state))
+        mass, occupancy = sweep.occupancy()
         weights = passes.layout.cleaned(mass, self.base)
         return Swept(
             potential,
             weights,
             cost=cost_at(end),
             level=end.probe.level,
-            end=final,
+            end=passes.download(end.state),
             occupancy=np.abs(occupancy),
         )
 
@@ -139,7 +136,7 @@ class Dual:
 
         def initial(vector: Floats) -> Floats:
             step = preconditioner.solve(vector)
-            if secants:
+            if secants and self.is_off_scale:
                 last = secants[-1]
                 scale = last.curvature / (
                     inner(last.response, preconditioner.solve(last.response)) + TINY
@@ -163,7 +160,13 @@ class Dual:
                 self.long_searches = self.long_searches + 1 if trial >= _CREEPING_TRIALS else 0
                 if self.long_searches >= _CREEPING_SEARCHES:
                     break
-                self.pairs.append((length * step, swept.weights - start.weights))
+                # A step that overshot shows that the secants mislead, as they do across a kink.
+                self.is_off_scale = trial > 0 or abs(slope) > _WELL_SCALED
+                # Secants that led to an overshoot span a kink, and would mislead again.
+                if trial and self.pairs:
+                    self.pairs.clear()
+                else:
+                    self.pairs.append((length * step, swept.weights - start.weights))
                 return swept, new_value, wanted
             length *= min(max(1 / (1 - slope), _LEAST_KEPT), _MOST_KEPT)
         return self._past_jump(marginal, start)

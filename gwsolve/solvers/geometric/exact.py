@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.numerics.measures import chi_square, inner
-from gwsolve.numerics.roots import Crossing, Trial
+from gwsolve.numerics.measures import inner
 from gwsolve.runtime.caching import cached_property
+from gwsolve.solvers.geometric.calibration import Calibration
 from gwsolve.solvers.geometric.sweep import (
     HamiltonJacobi,
     Sweep,
@@ -15,7 +15,6 @@ from gwsolve.solvers.geometric.sweep import (
     eikonal_depth,
     turnover_time,
 )
-from gwsolve.solvers.ode.events import has_kept_rising
 from gwsolve.solvers.ode.refinement import EVENT_SHARE, NEGLIGIBLE, RunGauge, Solve, resume
 from gwsolve.solvers.ode.runs import Ladder, Run
 from gwsolve.solvers.ode.stepping import Point
@@ -31,8 +30,6 @@ _ROUGH_TIME = 0.05
 _COST_ROUNDING = 1e-12
 #: The saturated cost takes an infinite time, so a curve towards it stops at this share.
 _NEARLY_SATURATED = 0.95
-#: Below this d log χ² / d log(time), a small miss in χ² says little about the time.
-_FLAT_SLOPE = 0.1
 
 
 class ExactWorstCase:
@@ -103,37 +100,21 @@ class ExactWorstCase:
         return self._refine(solve, ladder, gauge=lambda run: run.cost / cost)
 
     def at_chi_square(self, target: float) -> Run:
-        scaled, gauges = self.scaled, dict[float, float]()
+        scaled = self.scaled
         ladder = self.ladder and self.ladder.to_chi_square(target, scaled.base)
         time, slope = (0.0, ladder.foot.slope) if ladder else (first_time_for(scaled, target), 2.0)
-
-        def gauge(run: Run) -> float:
-            return chi_square(run.weights, scaled.base) / target
+        calibration = Calibration(scaled, target, self.tol, time, slope)
 
         def solve(refinement: float, expected: Run | None) -> Run:
-            nonlocal time, slope
             sweep = self._sweep(refinement, expected)
 
-            def evaluate(time: float) -> Trial[Run]:
+            def run_to(time: float) -> Run:
                 self._saturates(sweep.to_time(time))
-                run = sweep.result()
-                gauges[time] = gauge(run)
-                left = run.weights.sum(where=scaled.losses < 0)
-                return Trial(gauges[time], run, last=left < NEGLIGIBLE * self.tol)
+                return sweep.result()
 
-            if expected:
-                # The first run's time is aimed already. Later ones correct what it missed by.
-                time = expected.time / (
-                    gauge(expected) ** (1 / slope) if gauges and slope > _FLAT_SLOPE else 1
-                )
-            search = Crossing(evaluate, EVENT_SHARE * self.tol / refinement, slope, growth=2.0)
-            trial = search.find(time)
-            if trial.last and trial.gauge < 1 - search.precision:
-                return self.saturated
-            time, slope = trial.answer.time, search.slope
-            return replace(trial.answer, slope=slope if has_kept_rising(gauges) else 0.0)
+            return calibration.search(run_to, refinement, expected) or self.saturated
 
-        return self._refine(solve, ladder, gauge)
+        return self._refine(solve, ladder, calibration.gauge)
 
     def before(self, end: Run, fractions: Floats) -> Iterator[Run]:
         """The worst cases at rising fractions of the time to ``end``, from one forward sweep."""

@@ -15,7 +15,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.numerics.measures import inner, l1_distance, log_ratio
 from gwsolve.solvers.devices.cpu import Passes
 from gwsolve.solvers.geometric.sweep import Sweep
-from gwsolve.solvers.ode.refinement import RunGauge
+from gwsolve.solvers.ode.refinement import ORDER, RunGauge
 from gwsolve.solvers.ode.runs import Run
 from gwsolve.solvers.scaled import ScaledProblem
 
@@ -29,11 +29,9 @@ _ITERATION_SHARE = 1 / 4
 #: and after it.
 _MOST_TILT, _MOST_LOG_TIME = 4.0, 0.7
 #: The map's slopes run from 0 to about −β·τ·degree, so steps are damped by this share of that.
-_DAMPING = 0.7
+_DAMPING = 0.5
 #: Directions of the history that are weaker than this, relatively, are rounding.
 _RANK_CUTOFF = 1e-12
-#: Iterations take the longest stable steps until the error is below this.
-_ROUGH = 0.01
 #: A guess at d log(gauge) / d log(time), which the history then corrects.
 _GAUGE_SLOPE = 1.5
 #: Below this log(p/q) a sweep's weight is mostly its steps' error.
@@ -70,7 +68,8 @@ class FixedPoint:
     ) -> None:
         self.scaled, self.entropy, self.gauge, self.tol = scaled, entropy, gauge, tol
         self.tilt, self.time = np.zeros(scaled.base.size), time
-        self.has_begun = False
+        #: The refinement, v and time at which the last two solves ended.
+        self.ends: deque[tuple[float, Floats, float]] = deque(maxlen=2)
         self.combine = Passes(scaled.layout).combine
         #: Earlier moves, each with the change that it made to the residual.
         self.history: deque[tuple[_Move, _Move]] = deque(maxlen=_MEMORY)
@@ -79,14 +78,20 @@ class FixedPoint:
         if expected:
             self.tilt = tilt_after(expected, self.scaled, self.entropy)
             self.time = expected.time if self.gauge else self.time
-        elif not self.has_begun:
-            self._iterate(refinement / 2, _ROUGH)
-        self.has_begun = True
-        return self._iterate(
-            refinement, _ITERATION_SHARE * self.tol, expected.stops if expected else ()
-        )
+        elif len(self.ends) > 1:
+            self._extrapolate(refinement)
+        run = self._iterate(refinement, expected.stops if expected else ())
+        self.ends.append((refinement, self.tilt, self.time))
+        return run
 
-    def _iterate(self, refinement: float, allowed: float, stops: tuple[float, ...] = ()) -> Run:
+    def _extrapolate(self, refinement: float) -> None:
+        """Shorter steps will move the answer further the way that they last did (Richardson)."""
+        (coarse, tilt, time), fine = self.ends.popleft(), self.ends[0][0]
+        share = (1 - (fine / refinement) ** ORDER) / ((fine / coarse) ** ORDER - 1)
+        self.tilt = self.combine(1 + share, self.tilt, -share, tilt)
+        self.time *= (self.time / time) ** share
+
+    def _iterate(self, refinement: float, stops: tuple[float, ...]) -> Run:
         scaled, combine = self.scaled, self.combine
         errors: list[float] = []
         last: tuple[_Move, _Move] | None = None
@@ -108,7 +113,7 @@ class FixedPoint:
                 change = _Move(combine(1.0, residual.tilt, -1.0, last[1].tilt), miss - last[1].time)
                 self.history.append((last[0], change))
             errors.append(max(error, abs(miss) / 2))
-            if errors[-1] <= allowed:
+            if errors[-1] <= _ITERATION_SHARE * self.tol:
                 return replace(run, error=error)
             if len(errors) > _PATIENCE and errors[-1] > errors[-1 - _PATIENCE] / _LEAST_GAIN:
                 raise NotMildError

@@ -1,6 +1,7 @@
 """The cheapest way from one distribution to another."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,8 +17,11 @@ from gwsolve.solvers.ode.runs import Run
 
 #: One step's promised gain may be this many times smaller than all that is left to gain.
 _GAIN_SHORTFALL = 20
-#: Nodes that must end empty start at this many eikonal depths, over ``tol``.
-_EMPTY_DEPTH = 30
+#: The value's error is of second order in what the sweep's cost will still change by, so that
+#: change may be this many times ``tol``.
+_COST_SLACK = 4
+#: In eikonal depths: the cliff around the target, over ``tol``; and the slope beyond it.
+_EMPTY_DEPTH, _SLOPE_DEPTH = 4, 2
 #: The dual problem takes this share of a path's ``tol``.
 _DUAL_SHARE = 1 / 4
 #: Costs below this count as equal, so that a zero distance settles.
@@ -32,8 +36,8 @@ def squared_distance(
     """GW² from the dual's base to ``wanted``, to a relative ``tol``, and the last sweep."""
 
     def done(swept: Swept, forecast: Forecast) -> bool:
-        small = max(_GAIN_SHORTFALL * forecast.gain, abs(forecast.cost)) <= tol * swept.cost
-        return small and is_close(swept, forecast)
+        left = max(_GAIN_SHORTFALL * forecast.gain, abs(forecast.cost) / _COST_SLACK)
+        return left <= tol * swept.cost and is_close(swept, forecast)
 
     swept, forecast = dual.minimise(FixedMarginal(wanted), potential, done)
     # The dual value is second-order accurate in the potential; the sweep's own cost is not.
@@ -47,15 +51,14 @@ class Transport:
     def __init__(self, passes: Passes, source: Floats, target: Floats, tol: float) -> None:
         self.passes, self.source, self.target, self.tol = passes, source, target, tol
         self.dual = Dual(passes, source)
-        # Nodes that must end empty belong infinitely far down, so start them nearly there.
-        depth = eikonal_depth(passes, is_top=target > 0)
-        self.potential = np.where(np.isfinite(depth), depth, 0.0) * _EMPTY_DEPTH / tol
+        self.potential = _first_potential(passes, source, target, tol)
 
     def cost(self) -> float:
         def solve(refinement: float) -> Run:
             return Run(self.target, time=1.0, cost=self._solve(refinement, lambda *_: True)[0])
 
-        return refine(solve, self.tol, self.source.size, apart=_costs_apart).cost
+        first = replace(solve(1.0), refinement=1.0)
+        return refine(solve, self.tol, self.source.size, apart=_costs_apart, known=[first]).cost
 
     def gradients(self) -> tuple[float, Floats, Floats]:
         """GW², and its gradients in the source and the target: −2·Φ₁(u) and 2·u."""
@@ -106,6 +109,28 @@ class Transport:
         """The mean distance of ``values`` from their mean on each component."""
         weighted = mass * values
         return l1_distance(weighted, self.passes.layout.rescaled(mass, weighted))
+
+
+def _first_potential(passes: Passes, source: Floats, target: Floats, tol: float) -> Floats:
+    """Nodes that must end empty belong infinitely far down, so start them nearly there.
+
+    One cliff around the target does that. A steep slope beyond it would only shorten the steps.
+    """
+    is_wanted = target > 0
+    depth = _depth_below(passes, is_wanted)
+    is_border = passes.hamiltonian(is_wanted.astype(np.float64), source).slope > 0
+    cliff = np.maximum(depth, depth.min(where=is_border, initial=0.0))
+    # Within the target, the further from the source the higher.
+    height = -_depth_below(passes, source > 0)
+    least = height.min(where=is_wanted, initial=np.inf)
+    return np.where(is_wanted, height - least, cliff * (_EMPTY_DEPTH / tol) + _SLOPE_DEPTH * depth)
+
+
+def _depth_below(passes: Passes, is_top: np.ndarray) -> Floats:
+    if is_top.all():
+        return np.zeros(passes.size)
+    depth = eikonal_depth(passes, is_top)
+    return np.where(np.isfinite(depth), depth, 0.0)
 
 
 def _costs_apart(coarse: Run, fine: Run) -> float:

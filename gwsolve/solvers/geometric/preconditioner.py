@@ -1,6 +1,7 @@
 """A cheap stand-in for the sweep's Hessian, which preconditions the dual problem."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,9 @@ _SHORTFALL_MOBILITY, _LEAST_MOBILITY = 0.3, 1e-12
 #: A total mass that keeps an empty node's resistance finite.
 _TRACE_MASS = 1e-30
 #: Of each degree. It makes the Laplacian definite without changing a step.
-_RIDGE = 1e-10
+_RIDGE = 1e-13
 #: A preconditioner need only cut its residual to this share.
-_REDUCTION = 0.05
+_REDUCTION = 0.15
 
 
 class Swept(NamedTuple):
@@ -77,9 +78,9 @@ class Preconditioner:
         bent = self.curvature * vector
         return bent - self.passes.layout.rescaled(self.curvature, bent)
 
-    def laplacian(self, vector: Floats) -> Floats:
+    def laplacian(self, ridge: Floats, vector: Floats) -> Floats:
         out = np.empty(vector.size)
-        arguments = (*self.passes.arcs, self.potential, self.mobility, vector, out)
+        arguments = (*self.passes.arcs, self.potential, self.mobility, ridge, vector, out)
         over_chunks(gather.upwind_laplacian, vector.size, *arguments)
         return out
 
@@ -89,7 +90,7 @@ class Preconditioner:
         diagonal = self.degrees + ridge
         diagonal[diagonal == 0] = 1.0
         inside = conjugate_gradient(
-            lambda x: self.laplacian(x) + ridge * x,
+            partial(self.laplacian, ridge),
             diagonal,
             target * passed,
             reduction=_REDUCTION / sharpen,

@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,17 +23,28 @@ from gwsolve.solvers.ode.stepping import (
 )
 from gwsolve.solvers.ode.tape import Tape
 
+#: Bounds on `System.implicit_from`. An implicit step is a sequential pass over a heap. On a large
+#: graph that is worth dozens of explicit ones; on a small one, calling either is most of its cost.
+_EARLIEST, _LATEST = 20.0, 200.0
+
+
+class Carried(NamedTuple):
+    """The ``mass`` after a backward step. Its mean over the step mixes two others, by ``share``."""
+
+    mass: Floats
+    first: Floats
+    second: Floats
+    share: float
+
 
 class HamiltonJacobi:
     """The sweep's ODE."""
-
-    #: An implicit step is a sequential pass over a heap, worth dozens of explicit ones.
-    implicit_from = 200.0
 
     def __init__(self, passes: Passes, base: Floats) -> None:
         self.passes = passes
         self.base = base
         self.euler = passes.euler_step
+        self.implicit_from = min(max(2 * math.sqrt(passes.size), _EARLIEST), _LATEST)
 
     def probe(self, state: Floats) -> Probe:
         return self.passes.hamiltonian(state, self.base)
@@ -42,20 +54,28 @@ class HamiltonJacobi:
         end = ordered.march(*passes.arcs, start, start, dt=dt, stationary=False)
         return passes.upload(end)
 
-    def adjoint(self, step: Step, stages: list[Floats], mass: Floats) -> Floats:
+    def adjoint(self, step: Step, stages: list[Floats], mass: Floats) -> Carried:
         """The transpose of one step's derivative, applied to ``mass``."""
+        passes = self.passes
         if step.implicit:
             dt = SDIRK_DIAGONAL * step.dt
-            middle, end, mass = map(self.passes.download, (*stages[1:], mass))
-            mass = carry_uphill(self.passes, end, mass, dt)
-            carried = carry_uphill(self.passes, middle, mass, dt)
-            return self.passes.upload((1 - SDIRK_REACH) * mass + SDIRK_REACH * carried)
-        half, transport = step.dt / 2, self.passes.transport
+            middle, end, mass = map(passes.download, (*stages[1:], mass))
+            first = carry_uphill(passes, end, mass, dt)
+            second = carry_uphill(passes, middle, first, dt)
+            first, second = passes.upload(first), passes.upload(second)
+            return Carried(
+                passes.combine(1 - SDIRK_REACH, first, SDIRK_REACH, second),
+                first,
+                second,
+                SDIRK_DIAGONAL,
+            )
+        half, transport = step.dt / 2, passes.transport
         # The stages in reverse. The third of them restarts from 2/3 of the step's start.
         last = transport(stages[3], mass, dt=half).state
-        mass = transport(stages[2], last, dt=half / 3, carry=1 / 3).state
-        mass = transport(stages[1], mass, dt=half).state
-        return transport(stages[0], mass, dt=half, anchor=last, keep=2 / 3).state
+        after = transport(stages[2], last, dt=half / 3, carry=1 / 3).state
+        after = transport(stages[1], after, dt=half).state
+        after = transport(stages[0], after, dt=half, anchor=last, keep=2 / 3).state
+        return Carried(after, mass, after, 1 / 2)
 
 
 def carry_uphill(passes: Passes, potential: Floats, mass: Floats, dt: float) -> Floats:
@@ -140,8 +160,18 @@ class Sweep:
         """The masses from the base to the worst case, after each backward step."""
         mass = self.system.base
         for step, stages in self.tape.backwards():
-            mass = self.system.adjoint(step, stages, mass)
+            mass = self.system.adjoint(step, stages, mass).mass
             yield mass
+
+    def occupancy(self) -> tuple[Floats, Floats]:
+        """The worst case, and each node's mass summed over the time that leads to it."""
+        passes, mass = self.system.passes, self.system.base
+        total = passes.combine(0.0, mass, 0.0, mass)
+        for step, stages in self.tape.backwards():
+            mass, first, second, share = self.system.adjoint(step, stages, mass)
+            total = passes.combine(1.0, total, share * step.dt, first)
+            total = passes.combine(1.0, total, (1 - share) * step.dt, second)
+        return passes.download(mass), passes.download(total)
 
     def waypoints(self, count: int) -> list[Floats]:
         """Sweep from the start to time 1, and return the masses at evenly spaced times."""

@@ -23,7 +23,7 @@ _LEAST_RATIO, _MOST_RATIO, _MARGIN = 2.0, 16.0, 1.2
 #: first, here with a margin. The longest stable steps show no order yet.
 _SECOND_ORDER_ERROR, _FIRST_ORDER_ERROR, _NO_ORDER_ERROR = 0.6, 1.5, 2.5
 #: Between the third order of explicit steps and the second order left where an edge changes sides.
-_ORDER = 2.4
+ORDER = 2.4
 #: On fewer nodes two runs can agree by chance, and caution costs little.
 _LARGE = 5000
 #: A borrowed rung changes no weight by more than this factor, so that each stays positive.
@@ -65,7 +65,7 @@ def refine(
                 return replace(fine, error=total, ladder=Ladder.of(runs, total))
             # Aim the next run so that its distance from one twice as fine will pass.
             ratio = fine.refinement / runs[-2].refinement
-            needed = (_MARGIN * error / (ratio**_ORDER - 1) / tol) ** (1 / _ORDER)
+            needed = (_MARGIN * error / (ratio**ORDER - 1) / tol) ** (1 / ORDER)
             if not fine.refinement * needed <= _MAX_REFINEMENT:
                 raise ConvergenceError(
                     f"tol={tol:g} is out of reach: the error is still about {error:.1g}; raise tol"

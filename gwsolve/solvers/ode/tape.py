@@ -10,7 +10,7 @@ from gwsolve.solvers.ode.stepping import Move, Point, Step, explicit_stages, tak
 #: Vectors kept while sweeping forward, and again while replaying. A frugal tape keeps half.
 _VECTORS = 20
 #: Small problems keep more, up to this many bytes.
-_SMALL_BYTES = 1 << 17
+_SMALL_BYTES = 1 << 24
 
 
 class Tape:
