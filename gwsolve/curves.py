@@ -1,6 +1,5 @@
 """Risk against the strength of the shift."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +9,7 @@ from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Floats, as_vector, require_count, require_number
 from gwsolve.problem import Problem
 from gwsolve.reweighting import Reweighting, Samples
-from gwsolve.rules.base import Rule
+from gwsolve.rules.base import CurvePoint, Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,8 @@ def risk_curve(
 
     The curve ends where the effective sample size falls to ``min_ess``, or at the rule's own
     strength if that is stronger. ``return_weights`` keeps each point's weights, which takes
-    ``n_points`` vectors. The other arguments are those of `reweight`.
+    ``n_points`` vectors, and on a large graph more time. The other arguments are those of
+    `reweight`.
 
     >>> from gwsolve import CVaR
     >>> risk_curve([0, 1, 2, 3], CVaR(), n_points=3, min_ess=0.25).risk
@@ -67,23 +67,24 @@ def risk_curve(
     if "ess" not in rule.strengths:
         raise ValueError(f"{rule!r} has no strength to vary; use a ball or the flow")
     problem = samples.problem(losses, tol, device)
-    points, weights = [], np.empty((n_points, losses.size)) if return_weights else None
-    for index, result in enumerate(_results(samples, problem, rule, n_points, min_ess)):
-        points.append(_point(result))
-        if weights is not None:
-            weights[index] = result.weights
+    end = _strongest(samples, problem, rule, min_ess)
+    if rule.needs_graph:
+        problem = samples.problem(losses, tol, device, start=end)
+    fractions, weights = np.linspace(0, 1, n_points)[1:-1], None
+    first = samples.reweight(problem, rule.with_params(ess=1.0))
+    if return_weights:
+        weights = np.empty((n_points, losses.size))
+        weights[0], weights[-1] = first.weights, end.weights
+    between = None if return_weights or not fractions.size else end.rule.outline(problem, fractions)
+    if between is None:
+        between = []
+        for weaker, solution in end.rule.weaker(problem, fractions):
+            between.append(_point(result := samples.result(problem, weaker, solution)))
+            if weights is not None:
+                weights[len(between)] = result.weights
+    points = [_point(first), *between, _point(end)]
     strength, divergence, risk, ess = np.array(points, dtype=np.float64).T.copy()
     return RiskCurve(strength, divergence, risk, ess, weights)
-
-
-def _results(
-    samples: Samples, problem: Problem, rule: Rule, n_points: int, min_ess: float
-) -> Iterator[Reweighting]:
-    end = _strongest(samples, problem, rule, min_ess)
-    yield samples.reweight(problem, rule.with_params(ess=1.0))
-    for weaker, solution in end.rule.weaker(problem, np.linspace(0, 1, n_points)[1:-1]):
-        yield samples.result(problem, weaker, solution)
-    yield end
 
 
 def _strongest(samples: Samples, problem: Problem, rule: Rule, min_ess: float) -> Reweighting:
@@ -95,6 +96,6 @@ def _strongest(samples: Samples, problem: Problem, rule: Rule, min_ess: float) -
     return end
 
 
-def _point(result: Reweighting) -> tuple[float | None, ...]:
+def _point(result: Reweighting) -> CurvePoint:
     strength = getattr(result.rule, result.rule.strengths[0])
-    return strength, result.divergence, result.risk, result.ess
+    return CurvePoint(strength, result.divergence, result.risk, result.ess)

@@ -4,7 +4,7 @@ import math
 from abc import ABC
 from collections.abc import Callable, Iterator
 from enum import Flag, auto
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -26,7 +26,13 @@ _CONIC_PRECISION = 1e-5
 #: Weights whose sum is further from 1 than this are wrong, even in single precision.
 _SUM_ROUNDING = 1e-6
 #: Methods that give what another does by a way of their own, and so do not follow an override.
-_SHORTCUTS = {"calibrate": "solve", "weaker": "solve", "dual": "conic", "bounds": "conic"}
+_SHORTCUTS = {
+    "calibrate": "solve",
+    "weaker": "solve",
+    "outline": "solve",
+    "dual": "conic",
+    "bounds": "conic",
+}
 
 
 class Property(Flag):
@@ -40,6 +46,15 @@ class Property(Flag):
     ADVERSARIAL = auto()
     #: The objective is convex in the losses with gradient ``weights``, and grows with the radius.
     CONVEX = auto()
+
+
+class CurvePoint(NamedTuple):
+    """One entry of a `RiskCurve`."""
+
+    strength: float
+    divergence: float | None
+    risk: float
+    ess: float
 
 
 class Rule(Parameters, ABC):
@@ -173,6 +188,10 @@ class Rule(Parameters, ABC):
         for fraction in fractions:
             rule = self.with_params(**{self.strengths[0]: self.partial_strength(float(fraction))})
             yield rule, rule.solution(problem)
+
+    def outline(self, problem: Problem, fractions: Floats) -> list[CurvePoint] | None:
+        """The points of `weaker`, where they cost less without their weights."""
+        return None
 
     def strength_at(self, level: float) -> float:
         """The first strength, at a level that is 0 for no shift and rises with it."""

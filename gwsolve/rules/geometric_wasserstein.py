@@ -10,7 +10,7 @@ from gwsolve.graph.incidence import arc_matrices
 from gwsolve.numerics.measures import inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.ball import Ball
-from gwsolve.rules.base import Property
+from gwsolve.rules.base import CurvePoint, Property
 from gwsolve.rules.kl import relative_entropy_expression
 from gwsolve.solvers.conic import ConicForm
 from gwsolve.solvers.geometric.entropic import EntropicWorstCase
@@ -23,6 +23,8 @@ from gwsolve.solvers.scaled import ScaledProblem
 
 #: The relative rounding of a mean over the samples.
 _SUM_ROUNDING = 1e-13
+#: On fewer nodes a curve is too rough to interpolate, and solving each point costs little.
+_LEAST_OUTLINED = 5000
 
 
 class GeometricWasserstein(Ball):
@@ -89,10 +91,22 @@ class GeometricWasserstein(Ball):
         if self.entropy or not scaled.moves(cost):
             yield from super().weaker(problem, fractions)
             return
-        solver = ExactWorstCase(scaled, problem.tol)
-        for run in solver.before(solver.at_cost(cost), fractions):
+        end = self._run(problem, scaled, lambda solver: solver.at_cost(cost))[0]
+        for run in ExactWorstCase(scaled, problem.tol).before(end, fractions):
             solution = self._solution(scaled, run)
             yield self.with_params(radius=solution.divergence), solution
+
+    def outline(self, problem: Problem, fractions: Floats) -> list[CurvePoint] | None:
+        if self.entropy or problem.base.size < _LEAST_OUTLINED:
+            return None
+        scaled = ScaledProblem.of(problem)
+        if not scaled.moves(cost := self.bound * scaled.layout.scale):
+            return None
+        end = self._run(problem, scaled, lambda solver: solver.at_cost(cost))[0]
+        found = ExactWorstCase(scaled, problem.tol).outline_before(end, fractions)
+        radii, risks = found.costs / scaled.layout.scale, _mean(problem) + scaled.unit * found.gains
+        risks = np.minimum(risks, problem.extremes[1])
+        return list(map(CurvePoint, radii, radii, risks, 1 / (1 + found.chi_squares)))
 
     def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
         scaled = ScaledProblem.of(replace(problem, device="cpu"))
@@ -106,7 +120,7 @@ class GeometricWasserstein(Ball):
             proof = Proof(scaled, scaled.scaled_entropy(self.entropy), radius, price)
             potential = own.resume.potential if proof.entropy else None
             gains = proof.gains(time, potential, problem.tol, may_saturate=not own.resume.ladder)
-        mean = problem.extremes[1] + problem.loss_range * inner(problem.base, problem.unit_losses)
+        mean = _mean(problem)
         rounding = _SUM_ROUNDING * (problem.extremes[1] - mean) + 4 * math.ulp(mean)
         return mean + scaled.unit * gains[0] - rounding, mean + scaled.unit * gains[1] + rounding
 
@@ -119,6 +133,12 @@ class GeometricWasserstein(Ball):
     ) -> Solution:
         if not scaled.moves(strength):
             return self._solution(scaled, None)
+        run, precedent = self._run(problem, scaled, ask)
+        return replace(self._solution(scaled, run), resume=precedent)
+
+    def _run(
+        self, problem: Problem, scaled: ScaledProblem, ask: Callable[[BallSolver], Run]
+    ) -> tuple[Run, Precedent]:
         entropy = scaled.scaled_entropy(self.entropy)
 
         def solve(ladder: Ladder | None) -> Run:
@@ -126,8 +146,7 @@ class GeometricWasserstein(Ball):
                 return ask(EntropicWorstCase(scaled, entropy, problem.tol, ladder))
             return ask(ExactWorstCase(scaled, problem.tol, ladder))
 
-        run, precedent = Precedent.of(problem, scaled, "ball", entropy).follow(solve, scaled)
-        return replace(self._solution(scaled, run), resume=precedent)
+        return Precedent.of(problem, scaled, "ball", entropy).follow(solve, scaled)
 
     def _solution(self, scaled: ScaledProblem, run: Run | None) -> Solution:
         if run is None:
@@ -166,3 +185,7 @@ class GeometricWasserstein(Ball):
         divergence = cp.sum(np.reciprocal(conductances) @ action) / (size * slices)
         entropy = self.entropy * relative_entropy_expression(weights, base) if self.entropy else 0.0
         return ConicForm(constraints, divergence, entropy)
+
+
+def _mean(problem: Problem) -> float:
+    return problem.extremes[1] + problem.loss_range * inner(problem.base, problem.unit_losses)

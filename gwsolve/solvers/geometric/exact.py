@@ -8,6 +8,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.numerics.measures import inner
 from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.geometric.calibration import Calibration
+from gwsolve.solvers.geometric.outline import Outline, outline
 from gwsolve.solvers.geometric.sweep import (
     HamiltonJacobi,
     Sweep,
@@ -22,8 +23,9 @@ from gwsolve.solvers.scaled import ScaledProblem
 
 #: A sweep this many turnover times long costs more than checking for saturation first.
 _LONG_SWEEP = 8.0
-#: The largest rate over the typical one, beyond which stability alone sets the step.
-_LOPSIDED = 20.0
+#: The largest rate over the typical one, beyond which stability alone sets the step, so that the
+#: longest stable steps may be accurate enough.
+_LOPSIDED = 100.0
 #: The relative precision of a time that only starts a search.
 _ROUGH_TIME = 0.05
 #: A radius this close to the saturated cost is that cost, rounded on its way through the units.
@@ -118,12 +120,20 @@ class ExactWorstCase:
 
     def before(self, end: Run, fractions: Floats) -> Iterator[Run]:
         """The worst cases at rising fractions of the time to ``end``, from one forward sweep."""
-        if end.exact:
-            end = self.at_cost(_NEARLY_SATURATED * end.cost)
+        end = self._finite(end)
         sweep = Sweep(self.start, end.refinement)
         for fraction in fractions:
             sweep.run_to(float(fraction * end.time))
             yield replace(sweep.result(), error=end.error)
+
+    def outline_before(self, end: Run, fractions: Floats) -> Outline:
+        """Likewise, without the weights."""
+        end = self._finite(end)
+        sweep = Sweep(self.start, end.refinement)
+        return outline(sweep, (fractions * end.time).tolist(), end, self.scaled, self.tol)
+
+    def _finite(self, end: Run) -> Run:
+        return self.at_cost(_NEARLY_SATURATED * end.cost) if end.exact else end
 
     def _affords_saturation(self, cost: float) -> bool:
         return self.saturated.cost <= cost * (1 + _COST_ROUNDING)

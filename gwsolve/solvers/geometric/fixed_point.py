@@ -24,7 +24,7 @@ MILD = 4.0
 #: Moves remembered; and the iterations within which the error must fall by this factor.
 _MEMORY, _PATIENCE, _LEAST_GAIN = 4, 4, 3
 #: The iteration takes this share of ``tol``, and the steps the rest.
-_ITERATION_SHARE = 1 / 4
+_ITERATION_SHARE = 1 / 3
 #: The most that one iteration changes log(p/q) and log(time) by, before the history's correction
 #: and after it.
 _MOST_TILT, _MOST_LOG_TIME = 4.0, 0.7

@@ -1,6 +1,7 @@
 """The Hamilton–Jacobi sweep dφ/ds = ½ Σ w (φ_j − φ_i)₊², and its adjoint, which moves the mass."""
 
 import bisect
+import copy
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -144,6 +145,13 @@ class Sweep:
     def run_to(self, time: float) -> None:
         for _ in self.to_time(time):
             pass
+
+    def branch(self, time: float) -> "Sweep":
+        """The sweep to an earlier time. This one stays as it is."""
+        twin = copy.copy(self)
+        twin.tape = self.tape.copy()
+        twin.run_to(time)
+        return twin
 
     def result(self) -> Run:
         passes, mass = self.system.passes, self.system.base

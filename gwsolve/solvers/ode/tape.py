@@ -1,5 +1,6 @@
 """The forward states that the backward pass needs, in a bounded number of vectors."""
 
+import copy
 import math
 from collections.abc import Iterator
 from itertools import islice
@@ -9,7 +10,7 @@ from gwsolve.solvers.ode.stepping import Move, Point, Step, explicit_stages, tak
 
 #: Vectors kept while sweeping forward, and again while replaying. A frugal tape keeps half.
 _VECTORS = 20
-#: Small problems keep more, up to this many bytes.
+#: Small problems keep more, up to this many bytes each way.
 _SMALL_BYTES = 1 << 24
 
 
@@ -34,14 +35,20 @@ class Tape:
         if index % self.stride == 0:
             self.checkpoints[index] = move.stages[0]
         self.stages[index] = move.stages
-        # Nothing is replayed while every step has a checkpoint, so stages may take that room.
-        room = 2 * self.slots - len(self.checkpoints) if self.stride == 1 else 0
-        while 3 * len(self.stages) > room:
+        # Checkpoints may take the room that replaying does not need, and stages what is left.
+        room = 2 * self.slots - min(self.stride - 1, self.slots) - len(self.checkpoints)
+        while self.stages and (self.stride > 1 or 3 * len(self.stages) > room):
             del self.stages[next(iter(self.stages))]
-        if len(self.checkpoints) > self.slots:
+        if room < 0:
             self.stride *= 2
             self.checkpoints = {i: y for i, y in self.checkpoints.items() if i % self.stride == 0}
-            self.stages.clear()
+
+    def copy(self) -> "Tape":
+        """One that shares the vectors, and can be rewound apart."""
+        twin = copy.copy(self)
+        twin.steps, twin.times = self.steps.copy(), self.times.copy()
+        twin.checkpoints, twin.stages = self.checkpoints.copy(), self.stages.copy()
+        return twin
 
     def rewind(self, count: int) -> Point:
         """Forget all but the first ``count`` steps, of more, and return the point after them."""

@@ -107,7 +107,8 @@ def test_replaying_from_checkpoints_changes_nothing(monkeypatch):
     ],
     ids=repr,
 )
-def test_memory_does_not_grow_with_the_steps(rule):
+def test_memory_does_not_grow_with_the_steps(monkeypatch, rule):
+    monkeypatch.setattr(tape, "_SMALL_BYTES", 0)
     graph, losses = cloud(500)
     gw.reweight(losses, rule, graph=graph)
     graph, losses = cloud(20_000, neighbours=10)
