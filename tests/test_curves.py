@@ -1,7 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 import gwsolve as gw
+from gwsolve.solvers.geometric.sweep import Sweep
 from tests.problems import EDGE, weighted_cloud
 
 RULES = [
@@ -41,3 +44,19 @@ def test_a_curve_that_saturates():
 def test_a_robust_rule_has_no_curve():
     with pytest.raises(ValueError, match="no strength"):
         gw.risk_curve([0, 1], gw.Huber())
+
+
+@pytest.mark.parametrize("n_points", [2, 3, 40])
+def test_a_large_curve_without_weights_is_that_with_them(monkeypatch, n_points):
+    graph, losses, base = weighted_cloud(5000)
+    curve = partial(
+        gw.risk_curve, losses, gw.GeometricWasserstein(), graph=graph, base_weights=base
+    )
+    full = curve(n_points=n_points, return_weights=True)
+    calls, backward = [], Sweep.result
+    monkeypatch.setattr(Sweep, "result", lambda self: calls.append(0) or backward(self))
+    outline = curve(n_points=n_points)
+    assert len(calls) <= 25
+    assert outline.strength == pytest.approx(full.divergence)
+    assert outline.risk == pytest.approx(full.weights @ losses, abs=1e-3 * losses.std())
+    assert outline.ess == pytest.approx(1 / (full.weights**2 / base).sum(axis=1), rel=1e-3)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
@@ -99,3 +101,11 @@ def test_gradients_where_the_distance_is_zero_or_infinite():
     assert np.abs(gradients).max() <= 1e-12
     with pytest.raises(ValueError, match="component"):
         gw.geometric_distance([1, 2], [2, 1], np.zeros((2, 2)), return_gradients=True)
+
+
+def test_the_distance_between_two_boxes_is_that_of_a_tight_solve():
+    side = np.eye(16, k=1)
+    grid, boxes = np.kron(side, np.eye(16)) + np.kron(np.eye(16), side), np.zeros((2, 16, 16))
+    boxes[0, 2:6, 2:6] = boxes[1, 9:15, 10:14] = 1
+    distance = partial(gw.geometric_distance, *boxes.reshape(2, -1), grid)
+    assert distance() == pytest.approx(distance(tol=2e-5), rel=5e-4)

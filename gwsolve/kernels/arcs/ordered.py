@@ -12,7 +12,7 @@ from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import arcs_of, conductance, exchange_at_node
 from gwsolve.kernels.jit import kernel
 
-_SETTLED = -1
+_SETTLED, _UNREACHED = -1, -2
 
 
 @kernel
@@ -32,16 +32,21 @@ def march(
     """
     size = start.size
     value = floor.copy()
-    heap = np.arange(size)
-    place = np.arange(size)
-    for slot in range(size // 2, -1, -1):
-        _sink(heap, place, value, slot, size)
+    # The heap holds only the peaks and the front below them, which on a thin graph is short.
+    heap, place, count = np.empty(size, np.int64), np.full(size, _UNREACHED), 0
+    for node in range(size):
+        highest = value[node]
+        for arc in arcs_of(offsets, indices, node):
+            highest = max(highest, value[indices[arc]])
+        if highest == value[node]:
+            heap[count], count = node, count + 1
+            _lift(heap, place, value, count - 1)
     # Over each node's settled neighbours: Σw, the mean of φ, and Σw·(φ − mean)².
     settled = np.zeros((size, 3))
-    for remaining in range(size - 1, -1, -1):
-        node = heap[0]
-        heap[0] = heap[remaining]
-        _sink(heap, place, value, 0, remaining)
+    while count:
+        node, count = heap[0], count - 1
+        heap[0] = heap[count]
+        _sink(heap, place, value, 0, count)
         place[node] = _SETTLED
         for arc in arcs_of(offsets, indices, node):
             other = indices[arc]
@@ -60,6 +65,8 @@ def march(
                 excess = max(mean - start[other] - 0.5 * dt * squares, 0.0)
                 depth = 2.0 * excess / (1.0 + math.sqrt(1.0 + 2.0 * dt * total * excess))
             value[other] = min(max(mean - depth, value[other]), value[node])
+            if place[other] == _UNREACHED:
+                heap[count], place[other], count = other, count, count + 1
             _lift(heap, place, value, place[other])
     return value
 

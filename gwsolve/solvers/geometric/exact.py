@@ -14,6 +14,7 @@ from gwsolve.solvers.geometric.sweep import (
     Sweep,
     carry_uphill,
     eikonal_depth,
+    lopsidedness,
     turnover_time,
 )
 from gwsolve.solvers.ode.refinement import EVENT_SHARE, NEGLIGIBLE, RunGauge, Solve, resume
@@ -23,8 +24,8 @@ from gwsolve.solvers.scaled import ScaledProblem
 
 #: A sweep this many turnover times long costs more than checking for saturation first.
 _LONG_SWEEP = 8.0
-#: The largest rate over the typical one, beyond which stability alone sets the step, so that the
-#: longest stable steps may be accurate enough.
+#: The `lopsidedness` beyond which stability alone sets the step, so that the longest
+#: stable steps may be accurate enough.
 _LOPSIDED = 100.0
 #: The relative precision of a time that only starts a search.
 _ROUGH_TIME = 0.05
@@ -143,7 +144,7 @@ class ExactWorstCase:
         return Sweep(self.start, refinement, stops=stops)
 
     def _refine(self, solve: Solve, ladder: Ladder | None, gauge: RunGauge | None = None) -> Run:
-        lopsided = self.start.probe.fastest * turnover_time(self.start.probe) > _LOPSIDED
+        lopsided = lopsidedness(self.start.probe) > _LOPSIDED
         return resume(solve, ladder, self.scaled, self.tol, gauge=gauge, lopsided=lopsided)
 
     def _saturates(self, points: Iterator[Point]) -> bool:

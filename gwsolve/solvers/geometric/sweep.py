@@ -24,9 +24,13 @@ from gwsolve.solvers.ode.stepping import (
 )
 from gwsolve.solvers.ode.tape import Tape
 
-#: Bounds on `System.implicit_from`. An implicit step is a sequential pass over a heap. On a large
-#: graph that is worth dozens of explicit ones; on a small one, calling either is most of its cost.
+#: Bounds on `System.implicit_from`. An implicit step is a sequential pass over a heap, worth dozens
+#: of explicit ones on a large graph. On a small one, calling either is most of its cost.
 _EARLIEST, _LATEST = 20.0, 200.0
+#: It grows by this with each neighbour of a node, because a thin graph keeps the heap short.
+_PER_NEIGHBOUR = 30.0
+#: Beyond this `lopsidedness` a few nodes hold the error, and it falls unevenly with the steps.
+_EVEN = 20.0
 
 
 class Carried(NamedTuple):
@@ -45,7 +49,8 @@ class HamiltonJacobi:
         self.passes = passes
         self.base = base
         self.euler = passes.euler_step
-        self.implicit_from = min(max(2 * math.sqrt(passes.size), _EARLIEST), _LATEST)
+        worth = min(2 * math.sqrt(passes.size), _PER_NEIGHBOUR * passes.layout.n_arcs / passes.size)
+        self.implicit_from = min(max(worth, _EARLIEST), _LATEST)
 
     def probe(self, state: Floats) -> Probe:
         return self.passes.hamiltonian(state, self.base)
@@ -94,6 +99,11 @@ def turnover_time(probe: Probe) -> float:
     return 1 / math.sqrt(probe.square_rate) if probe.square_rate else math.inf
 
 
+def lopsidedness(probe: Probe) -> float:
+    """The largest rate over the typical one."""
+    return probe.fastest * turnover_time(probe) if probe.square_rate else 1.0
+
+
 def cost_at(point: Point) -> float:
     """GW² from the base to the worst case at this time."""
     return 2 * point.time * (point.time * point.probe.energy)
@@ -110,6 +120,7 @@ class Sweep:
         self.point = start
         self.scheme = Adaptive(refinement, turnover_time(start.probe), stops)
         self.tape = Tape(start, frugal)
+        self.is_even = lopsidedness(start.probe) <= _EVEN
 
     @classmethod
     def starting(
@@ -160,7 +171,7 @@ class Sweep:
         weights = passes.download(mass)
         if weights.min() < 0:
             weights = passes.layout.cleaned(weights, passes.download(self.system.base))
-        smooth = not any(step.implicit for step in self.tape.steps)
+        smooth = self.is_even and not any(step.implicit for step in self.tape.steps)
         stops = tuple(time / self.point.time for time in self.tape.times[1:])
         return Run(weights, self.point.time, cost_at(self.point), smooth=smooth, stops=stops)
 

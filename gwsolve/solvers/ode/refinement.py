@@ -59,7 +59,7 @@ def refine(
     runs = list(known) or [replace(solve(first), refinement=first)]
     while not (fine := runs[-1]).exact:
         needed = _LEAST_RATIO
-        if len(runs) > 1:
+        if len(runs) > 1 and _is_finer(fine, runs[-2]):
             error = apart(runs[-2], fine) * _error_per_change(fine, size)
             if (total := error + fine.error) <= tol:
                 return replace(fine, error=total, ladder=Ladder.of(runs, total))
@@ -128,6 +128,11 @@ def _borrowed(guess: Run, below: Run, scaled: ScaledProblem, error: float) -> Ru
     weights = scaled.layout.rescaled(kept, scaled.base)
     error += below.error + l1_distance(weights, guess.weights)
     return replace(guess, weights=weights, error=error)
+
+
+def _is_finer(fine: Run, coarse: Run) -> bool:
+    """In a short solve, the longest stable steps and twice those can be the same steps."""
+    return fine.refinement > 1 or not fine.stops or len(fine.stops) > len(coarse.stops)
 
 
 def _error_per_change(fine: Run, size: int) -> float:

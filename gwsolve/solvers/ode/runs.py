@@ -20,7 +20,8 @@ _COST_SLOPE = 2.0
 class Run:
     """One solve, in a `ScaledProblem`'s order and units. An ``exact`` one took no steps.
 
-    A ``smooth`` one is at least second order: it had no implicit steps, and no flow's entropy.
+    A ``smooth`` one is at least second order: it had no implicit steps, no flow's entropy, and no
+    few nodes far faster than the rest.
     """
 
     weights: Floats

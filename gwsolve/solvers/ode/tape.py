@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.solvers.ode.stepping import Move, Point, Step, explicit_stages, take_step
+from gwsolve.solvers.ode.stepping import (
+    SDIRK_DIAGONAL,
+    Move,
+    Point,
+    Step,
+    explicit_stages,
+    take_step,
+)
 
 #: Vectors kept while sweeping forward, and again while replaying. A frugal tape keeps half.
 _VECTORS = 20
@@ -61,11 +68,13 @@ class Tape:
 
     def backwards(self) -> Iterator[tuple[Step, list[Floats]]]:
         """Each step with its stages, last first."""
-        count = len(self.steps)
+        count, end = len(self.steps), None
         for first in reversed(range(0, count, self.stride)):
-            yield from self._reverse(first, min(first + self.stride, count))
+            for index, state in self._reverse(first, min(first + self.stride, count)):
+                yield self.steps[index], self.stages.get(index) or self._stages(index, state, end)
+                end = state if index and self.steps[index - 1].implicit else None
 
-    def _reverse(self, first: int, stop: int) -> Iterator[tuple[Step, list[Floats]]]:
+    def _reverse(self, first: int, stop: int) -> Iterator[tuple[int, Floats]]:
         """Binomial checkpointing (Griewank, 1992) over one stretch between checkpoints."""
         held = [(first, self.checkpoints[first])]
         while held:
@@ -77,11 +86,15 @@ class Tape:
                 continue
             held.pop()
             stop = index
-            yield self.steps[index], self.stages.get(index) or self._stages(index, state)
+            yield index, state
 
-    def _stages(self, index: int, state: Floats) -> list[Floats]:
+    def _stages(self, index: int, state: Floats, end: Floats | None) -> list[Floats]:
         if self.steps[index].implicit:
-            return self._retake(index, state)[0]
+            if end is None:
+                return self._retake(index, state)[0]
+            middle = self.system.backward_euler(state, SDIRK_DIAGONAL * self.steps[index].dt, state)
+            assert middle is not None, "a step that was taken once can be taken again"
+            return [state, middle, end]
         stages = explicit_stages(Point(self.system, self.times[index], state), self.steps[index].dt)
         return [stage.state for stage in islice(stages, 4)]
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from scipy.special import softmax
+from sklearn.neighbors import kneighbors_graph
 
 import gwsolve as gw
 from gwsolve import GeometricWasserstein as Geometric
+from gwsolve.solvers.geometric.dual import Dual
 from tests.problems import cloud, l1, sweep_reference, weighted_cloud
 
 
@@ -70,3 +72,16 @@ def test_a_jump_between_step_plans_does_not_stall_the_dual_problem():
     tilted = ROUGH_LOSSES - entropy * np.log(result.sample_weight)
     bound = gw.reweight(tilted, Geometric(radius=result.divergence), graph=graph).risk
     assert result.objective == pytest.approx(bound, rel=2e-3)
+
+
+def test_near_duplicates_take_few_sweeps(monkeypatch):
+    rng = np.random.default_rng(0)
+    points, losses = rng.normal(size=(200, 2)), rng.exponential(size=200)
+    points[100:] = points[:100] + 1e-6 * rng.normal(size=(100, 2))
+    graph = gw.Graph.from_distances(kneighbors_graph(points, 10, mode="distance"))
+    calls, sweep = [], Dual.sweep
+    monkeypatch.setattr(Dual, "sweep", lambda *arguments: calls.append(0) or sweep(*arguments))
+    result = gw.reweight(losses, Geometric(entropy=0.1), graph=graph, certify=True)
+    assert len(calls) <= 600
+    assert result.ess == pytest.approx(0.5, rel=1e-3)
+    assert result.bounds == pytest.approx([result.objective] * 2, rel=1e-3)

@@ -3,9 +3,12 @@ import tracemalloc
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import sparse
 
 import gwsolve as gw
 from gwsolve import GeometricWasserstein as Geometric
+from gwsolve.solvers.geometric import sweep
+from gwsolve.solvers.geometric.sweep import Sweep
 from gwsolve.solvers.ode import tape
 from tests.problems import EDGE, cloud, l1, sweep_reference, weighted_cloud
 
@@ -87,9 +90,11 @@ def test_ess_is_the_first_crossing_where_it_rises_again():
     assert gw.reweight(losses, Geometric(radius=0.9 * result.divergence), graph=graph).ess > 0.2
 
 
-def test_replaying_from_checkpoints_changes_nothing(monkeypatch):
+@pytest.mark.parametrize("implicit_from", [3, 200])
+def test_replaying_from_checkpoints_changes_nothing(monkeypatch, implicit_from):
     graph, losses = cloud(100)
     rules = [Geometric(penalty=0.01), Geometric(ess=0.05)]
+    monkeypatch.setattr(sweep, "_LATEST", implicit_from)
     stored = [gw.reweight(losses, rule, graph=graph).weights for rule in rules]
     monkeypatch.setattr(tape, "_SMALL_BYTES", 0)
     monkeypatch.setattr(tape, "_VECTORS", 3)
@@ -134,3 +139,53 @@ def test_the_divergence_is_measured_and_not_copied_from_the_radius(entropy):
     assert result.divergence != rule.radius
     assert result.divergence == pytest.approx(rule.radius, rel=1e-3)
     assert result.divergence == pytest.approx(distance**2, rel=3e-3)
+
+
+def hubs(size, seed):
+    rng = np.random.default_rng(seed)
+    ends = np.repeat(np.arange(size), 3), (size * rng.random(3 * size) ** 2.5).astype(int)
+    return gw.Graph(sparse.coo_array((np.ones(3 * size, bool), ends), (size, size)).tocsr())
+
+
+def test_two_runs_of_the_same_single_step_do_not_pass_for_agreement():
+    # One fast pair of nodes makes the longest steps come first, and both reach the end at once.
+    size = 6000
+    graph, losses = sparse.eye_array(size, k=1), np.zeros(size)
+    losses[0], base = 1, np.ones(size)
+    base[1] = 0.3
+    result = gw.reweight(
+        losses, Geometric(penalty=1 / 3.6), graph=graph, base_weights=base, tol=1e-7
+    )
+    expected = sweep_reference(gw.Graph(np.eye(12, k=1)), losses[:12], base[:12], 1 / 3.6)
+    assert l1(result.weights[:12], expected / base.sum()) <= 1e-7
+
+
+@pytest.mark.parametrize("entropy", [0, 0.3])
+@pytest.mark.parametrize("ess", [0.9, 0.6])
+def test_tol_holds_where_a_few_hubs_hold_the_error(ess, entropy):
+    graph, losses = hubs(5200, 0), np.random.default_rng(1).standard_t(3, 5200) ** 2
+    rule = Geometric(ess=ess, entropy=entropy * losses.std())
+    result, tight = (gw.reweight(losses, rule, graph=graph, tol=tol) for tol in (1e-3, 2e-5))
+    assert l1(result.weights, tight.weights) <= result.error <= 1e-3
+
+
+def test_an_ess_takes_one_backward_pass_at_each_finer_refinement(monkeypatch):
+    graph, losses = cloud(6000, dimensions=4, neighbours=10)
+    refinements, backward = [], Sweep.result
+    monkeypatch.setattr(
+        Sweep, "result", lambda self: refinements.append(self.scheme.refinement) or backward(self)
+    )
+    result = gw.reweight(losses, Geometric(), graph=graph)
+    assert [refinement for refinement in refinements if refinement > 1] == [2, 4]
+    tight = gw.reweight(losses, Geometric(penalty=result.penalty), graph=graph, tol=1e-5)
+    assert l1(result.weights, tight.weights) <= result.error
+    assert (result.ess, result.divergence) == pytest.approx((0.5, tight.divergence), rel=5e-4)
+
+
+def test_implicit_steps_on_a_long_path_agree_with_explicit_ones(monkeypatch):
+    graph, losses = sparse.eye_array(3000, k=1), np.sin(np.linspace(0, 9, 3000))
+    result = gw.reweight(losses, Geometric(ess=0.1), graph=graph)
+    monkeypatch.setattr(sweep, "_EARLIEST", np.inf)
+    monkeypatch.setattr(sweep, "_LATEST", np.inf)
+    explicit = gw.reweight(losses, Geometric(ess=0.1), graph=graph)
+    assert 0 < l1(result.weights, explicit.weights) <= 1e-3
