@@ -66,7 +66,7 @@ def test_the_state_comes_back_once_a_run(rule):
     "rule", ["GeometricWasserstein(penalty=1)", "GradientFlow(time=1, entropy=0.2)"]
 )
 def test_implicit_steps(rule):
-    setup = "sweep.HamiltonJacobi.implicit_from = diffusion._IMPLICIT_FROM = 1"
+    setup = "sweep._LATEST = diffusion._IMPLICIT_FROM = 1"
     assert compare(rule, setup) > 8
 
 
