@@ -30,6 +30,8 @@ _HIGHEST_RESCALED = 1e4
 _HIGHEST_RATE = 1e300
 #: Up to this many arcs (256 MB) are kept between rates. More are worked out again each time.
 _KEPT_ARCS = 1 << 25
+#: Each rate visits every arc, and a solve on more than this would take hours.
+_MOST_ARCS = 10**10
 #: Relative, for the rate and for what it must meet.
 _PRECISION = 1e-11
 #: The plan leaves out shares of a row below this. They would not change the row's sum.
@@ -52,6 +54,11 @@ class EntropicPlans:
     """One problem's plans at any rate, in units where the losses span at most about 1."""
 
     def __init__(self, problem: Problem, cost: Cost, epsilon: float) -> None:
+        if cost.n_arcs > _MOST_ARCS:
+            raise ValueError(
+                f"Sinkhorn visits every pair and takes at most {_MOST_ARCS:,}, but cost has "
+                f"{cost.n_arcs:,}; use Wasserstein, fewer samples, or a sparse cost"
+            )
         self.cost, self.epsilon, self.base = cost, float(epsilon), problem.base
         present = problem.losses[self.base > 0]
         low, high = float(present.min()), float(present.max())

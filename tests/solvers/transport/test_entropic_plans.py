@@ -92,6 +92,12 @@ def test_a_plan_is_refused_once_its_matrix_has_changed():
         _ = result.plan
 
 
+def test_too_many_pairs_are_refused_at_once():
+    line = np.arange(100_001.0)
+    with pytest.raises(ValueError, match="takes at most 10,000,000,000"):
+        gw.reweight(line, Sinkhorn(radius=0.1), cost=gw.PointCloud(line))
+
+
 def test_a_plan_that_is_too_large_is_refused(monkeypatch):
     monkeypatch.setattr(entropic_plans, "_LARGEST_PLAN", 100)
     result = instance("tree", 4, 50).solve(Sinkhorn(radius=0.1))
