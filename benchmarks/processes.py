@@ -45,6 +45,11 @@ def rows(large: int) -> Iterator[Row]:
         for case, seconds in (("from cached kernels", cached), ("first ever", first)):
             figure = f"{number(seconds / bare)}× importing Numba and SciPy"
             yield Row(f"Import and solve, {case}", 2, seconds, figure)
+        demo = partial(_python, "-m", "gwsolve", "demo")
+        first = best(lambda: demo(NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)))
+        yield Row(
+            "gwsolve demo, first ever", 442, first, f"{number(first / best(demo))}× a later one"
+        )
         saved = Path(folder, "problem")
         saved.write_bytes(pickle.dumps((cloud(large).graph, cloud(large).losses)))
         one, two = (float(_python("-c", _TIMED, saved, NUMBA_NUM_THREADS=count)) for count in "12")

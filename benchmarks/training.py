@@ -27,6 +27,8 @@ def rows(large: int) -> Iterator[Row]:
         y = X[:, 0] + X[:, 1] ** 2 / 3 + rng.normal(size=size)
         ours, plain = (best(partial(m.fit, X, y)) for m in (gw.DRORegressor(), LinearRegression()))
         yield Row("DRORegressor, default", size, ours, f"{number(ours / plain)} ordinary fits")
+        grouped = best(partial(gw.DRORegressor().fit, X, y, groups=np.digitize(X[:, 1], [-1, 1])))
+        yield Row("DRORegressor, groups", size, grouped, f"{number(grouped / plain)} ordinary fits")
     yield from _torch_rows(large)
 
 
@@ -52,8 +54,12 @@ def _torch_rows(large: int) -> Iterator[Row]:
     import sqwash
     import torch
 
-    def step(reduce: Any, losses: Any) -> None:
-        reduce(losses).backward()
+    def step(reduce: Any, *arguments: Any) -> None:
+        reduce(*arguments).backward()
+
+    def drifting_step(reduce: Any, losses: Any, noise: Any) -> None:
+        """Each solve starts from the last, so the losses must move."""
+        step(reduce, losses + noise.neg_())
 
     batch = torch.rand(256, generator=torch.Generator().manual_seed(0), requires_grad=True)
     peers = {
@@ -64,7 +70,17 @@ def _torch_rows(large: int) -> Iterator[Row]:
     for rule, peer in peers.items():
         ours, theirs = (best(partial(step, f, batch)) for f in (gw.torch.DROLoss(rule), peer))
         yield faster(f"DROLoss, {rule!r}", 256, ours, theirs, "sqwash")
+    rows, labels = torch.arange(256), np.arange(100_000) % 8
+    for case, options in {
+        "indices": {"base_weights": 1 + labels},
+        "groups": {"groups": labels},
+    }.items():
+        ours = best(partial(step, gw.torch.DROLoss(gw.CVaR(0.3), **options), batch, rows))
+        theirs = best(partial(step, peers[gw.CVaR(0.3)], batch))
+        yield faster(f"DROLoss, CVaR, with {case}", 256, ours, theirs, "sqwash without them")
     for instance in map(cloud, (100, 10_000, large)):
         loss = gw.torch.DROLoss(gw.GeometricWasserstein(ess=0.7), instance.graph)
         losses = torch.tensor(instance.losses, dtype=torch.float32, requires_grad=True)
-        yield instance.products("DROLoss, exact, ess 0.7", partial(step, loss, losses))
+        noise = 0.005 * float(instance.losses.std()) * torch.randn_like(losses)
+        case = "DROLoss, exact, ess 0.7, losses moving by 1%"
+        yield instance.products(case, partial(drifting_step, loss, losses, noise))

@@ -1,6 +1,9 @@
 """``gwsolve demo``: the rules side by side, on a real model's errors."""
 
 import argparse
+import subprocess
+import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,11 @@ _RULES = {
     "Median of means": gw.MedianOfMeans(random_state=0),
 }
 _SHOWN = ("age", "bmi", "bp")
+#: Numba compiles one kernel at a time. So a second process compiles these rules' into the cache.
+_COMPILED_APART = ("KL", "Chi-square", "CVaR")
+_SOLVES = "import gwsolve as gw; gw.reweight([0, 1], gw.KL()); gw.reweight([0, 1], gw.CVaR())"
+#: With -P, nothing is imported from the user's current folder.
+_COMPILE = (sys.executable, "-P", "-c", _SOLVES)
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
@@ -30,7 +38,10 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
-    with stage("Solving (the first run also compiles the kernels)"):
+    with (
+        stage("Solving (the first run also compiles the kernels)"),
+        subprocess.Popen(_COMPILE, stderr=subprocess.DEVNULL) as compiler,
+    ):
         from sklearn.datasets import load_diabetes
         from sklearn.linear_model import LinearRegression
         from sklearn.model_selection import cross_val_predict
@@ -40,8 +51,10 @@ def run(options: argparse.Namespace) -> None:
         X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
         predicted = cross_val_predict(LinearRegression(), X, y)
         losses = (predicted - y.to_numpy()) ** 2
-        graph = gw.knn_graph(encode_features(X))
-        results = {name: gw.reweight(losses, rule, graph=graph) for name, rule in _RULES.items()}
+        solve = partial(gw.reweight, losses, graph=gw.knn_graph(encode_features(X)))
+        own = {name: solve(rule) for name, rule in _RULES.items() if name not in _COMPILED_APART}
+        compiler.wait()
+        results = {name: own.get(name) or solve(rule) for name, rule in _RULES.items()}
     print(f"Linear regression on the diabetes data (Efron et al., 2004): {len(y)} patients,")
     print(
         f"cross-validated RMSE {np.sqrt(losses.mean()):.1f}. How bad could it get under a shift?\n"
