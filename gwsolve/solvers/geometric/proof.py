@@ -5,7 +5,7 @@ objective at the end of a path whose cost is known.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ from gwsolve.solvers.scaled import ScaledProblem
 _WIDTH_POWER = 0.9
 #: The longest steps that keep a path's masses positive.
 _FIRST_REFINEMENT = 2.0
+#: From this refinement on, a sweep is accurate enough to guide two of a path's steps with each.
+_SHARED_REFINEMENT = 2.0
 #: Each try aims at this share of the width, with steps shorter by a factor within these.
 _AIM, _LEAST_RATIO, _MOST_RATIO = 0.8, 1.3, 16.0
 #: Shorter steps that leave this share of the width show that the solve, or rounding, limits it.
@@ -90,9 +92,12 @@ class Proof:
     ) -> tuple[float, float]:
         scaled = self.scaled
         start = Point(HamiltonJacobi(scaled.passes, scaled.base), 0.0, potential)
-        sweep = Sweep(start, refinement)
+        # A path's objective is stationary in its potentials, so the sweep may take longer steps.
+        pieces = 2 if refinement >= 2 * _SHARED_REFINEMENT else 1
+        sweep = Sweep(start, refinement / pieces)
         sweep.run_to(1.0)
-        lower, steps = self._best(_path_to(self.radius, sweep, potential)), sweep.tape.steps
+        lower = self._best(_path_to(self.radius, sweep, potential, pieces))
+        steps = [_split(step, pieces) for step in sweep.tape.steps for _ in range(pieces)]
         del sweep
         if time == math.inf:
             return lower, math.inf
@@ -125,7 +130,24 @@ class Proof:
         )
 
 
-def _path_to(radius: float, sweep: Sweep, potential: Floats) -> list[Reached]:
+def _split(step: Step, pieces: int) -> Step:
+    return step._replace(dt=step.dt / pieces)
+
+
+def _potentials(sweep: Sweep, pieces: int) -> Iterator[tuple[Floats, Step]]:
+    """Each step, whole or in two pieces, last first, with the potential at its middle."""
+    combine, end = sweep.system.passes.combine, sweep.point.state
+    for step, stages in sweep.tape.backwards():
+        middle = combine(0.5, stages[0], 0.5, end) if step.implicit else stages[3]
+        if pieces == 1:
+            yield middle, step
+        else:
+            for outer in (end, stages[0]):
+                yield combine(0.5, middle, 0.5, outer), _split(step, pieces)
+        end = stages[0]
+
+
+def _path_to(radius: float, sweep: Sweep, potential: Floats, pieces: int) -> list[Reached]:
     """Move the base up the sweep's potentials, from the last to the first, which is ``potential``.
 
     The cost misses the radius by the steps' error. So the path stops early or goes on a little,
@@ -143,10 +165,8 @@ def _path_to(radius: float, sweep: Sweep, potential: Floats) -> list[Reached]:
         # Run in unit time instead, a path's energy is that many times as much.
         ends[:] = ends[-1], Reached(after, time * energy)
 
-    for step, stages in sweep.tape.backwards():
-        advance(
-            passes.combine(0.5, stages[0], 0.5, stages[2]) if step.implicit else stages[3], step
-        )
+    for midway, step in _potentials(sweep, pieces):
+        advance(midway, step)
         if ends[-1].cost > radius:
             return ends
     if radius < math.inf and ends[-1].cost:
