@@ -72,6 +72,6 @@ $(VENV)/.torch: | $(BIN)/python
 	touch $@
 
 $(VENV)/.bench: pyproject.toml $(VENV)/.torch
-	$(INSTALL) -e . faiss-cpu==1.16.1
+	$(INSTALL) -e . faiss-cpu==1.16.1 POT==0.9.7.post1
 	$(INSTALL) --no-deps dro==0.4.3 sqwash==0.1.0
 	touch $@

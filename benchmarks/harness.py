@@ -59,6 +59,10 @@ def faster(case: str, size: int, ours: float, theirs: float, peer: str) -> Row:
     return Row(case, size, ours, f"{number(theirs / ours)}× as fast as {peer}")
 
 
+def beside(case: str, size: int, seconds: float, without: float) -> Row:
+    return Row(case, size, seconds, f"{number(seconds / without)}× that without")
+
+
 def peak_vectors(call: Callable[[], Any], size: int) -> float:
     tracemalloc.start()
     call()
@@ -94,6 +98,16 @@ class Instance:
 def cloud(size: int) -> Instance:
     """Gaussian points with ten neighbours each, and smooth losses plus noise."""
     rng = np.random.default_rng(1)
-    points = rng.normal(size=(size, 3))
-    losses = np.sin(2 * points[:, 0]) + points[:, 1] ** 2 / 2 + 0.3 * rng.normal(size=size)
+    return _on_points(rng.normal(size=(size, 3)), rng)
+
+
+@cache
+def cube(size: int) -> Instance:
+    """Likewise, on uniform points in four dimensions."""
+    rng = np.random.default_rng(2)
+    return _on_points(rng.uniform(size=(size, 4)), rng)
+
+
+def _on_points(points: np.ndarray, rng: np.random.Generator) -> Instance:
+    losses = np.sin(2 * points[:, 0]) + points[:, 1] ** 2 / 2 + 0.3 * rng.normal(size=len(points))
     return Instance(gw.knn_graph(points), losses)

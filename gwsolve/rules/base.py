@@ -61,8 +61,8 @@ class Rule(Parameters, ABC):
     """A way to reweight samples. Subclasses declare parameters as dataclass fields.
 
     A subclass writes `solve`, or `conic`, or both. One that overrides a rule's `solve` gets the
-    generic `calibrate` and `weaker`, and one that overrides its `conic` loses `dual` and `bounds`,
-    unless it writes those too.
+    generic `calibrate`, `weaker` and `outline`, and one that overrides its `conic` loses `dual`
+    and `bounds`, unless it writes those too.
 
     `DRORegressor` and `DROClassifier` choose their algorithm by `trains_by_descent` and
     `discounts_outliers`. A subclass that declares `properties` but leaves those two out is taken to

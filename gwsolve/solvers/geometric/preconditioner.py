@@ -11,6 +11,7 @@ from gwsolve.kernels.arcs import gather
 from gwsolve.kernels.threads import over_chunks
 from gwsolve.numerics.krylov import conjugate_gradient
 from gwsolve.numerics.measures import TINY, inner
+from gwsolve.runtime.caching import cached_property
 from gwsolve.solvers.devices.cpu import Passes
 
 #: Every node conducts as if it held this share of the mean shortfall, plus a trace.
@@ -73,8 +74,14 @@ class Preconditioner:
         )
         return cls(passes, swept.end, mobility, degrees, resistance, curvature)
 
+    @cached_property
+    def is_curved(self) -> bool:
+        return bool(self.curvature.any())
+
     def marginal_hessian(self, vector: Floats) -> Floats:
         """The marginal's Hessian times a vector. It ignores a constant on any component."""
+        if not self.is_curved:
+            return self.curvature
         bent = self.curvature * vector
         return bent - self.passes.layout.rescaled(self.curvature, bent)
 
