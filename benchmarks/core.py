@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+import networkx as nx
 import numpy as np
 
 import gwsolve as gw
-from benchmarks.harness import Instance, Row, best, cloud, faster, peak_vectors
+from benchmarks.harness import Instance, Row, best, cloud, faster, number, peak_vectors
 from gwsolve import GeometricWasserstein as Geometric
-
-_EULER_STEPS = 20
 
 
 def rows(large: int) -> Iterator[Row]:
@@ -19,11 +18,37 @@ def rows(large: int) -> Iterator[Row]:
     yield instance.products("Exact, by radius, ess 0.7", partial(instance.solve, rule))
     for entropy in (0.0, 0.1):
         yield _against_torch(instance, entropy)
+    yield _against_torch(_uniform(large // 5), 0.01, steps=50)
+    yield from _stiff_flows()
     long = cloud(large // 10)
     for name, rule in (("Exact", Geometric(ess=0.01)), ("Flow", gw.GradientFlow(time=100))):
         solve = partial(long.solve, rule)
         seconds, vectors = best(solve), peak_vectors(solve, long.size)
         yield Row(f"{name}, memory over a long run", long.size, seconds, f"{vectors:.0f} vectors")
+
+
+def _uniform(size: int) -> Instance:
+    """Uniform points in four dimensions, and smooth losses plus noise."""
+    rng = np.random.default_rng(2)
+    points = rng.uniform(size=(size, 4))
+    losses = np.sin(2 * points[:, 0]) + points[:, 1] ** 2 / 2 + 0.3 * rng.normal(size=size)
+    return Instance(gw.knn_graph(points), losses)
+
+
+def _stiff_flows() -> Iterator[Row]:
+    size = 300
+    star = Instance(gw.Graph(nx.star_graph(size - 1)), np.sin(np.arange(size) / size * 20))
+    smooth, plain = (
+        best(partial(star.solve, gw.GradientFlow(ess=0.05, entropy=beta))) for beta in (0.07, 0)
+    )
+    case = "Flow on a star, ess 0.05, entropy 0.07"
+    yield Row(case, size, smooth, f"{number(smooth / plain)}× that without")
+    for instance, time, name in (
+        (_uniform(10_000), 10, "uniform"),
+        (cloud(10_000), 1000, "Gaussian"),
+    ):
+        solve = partial(instance.solve, gw.GradientFlow(time=time, entropy=0.1))
+        yield instance.products(f"Flow, time {time}, entropy 0.1, {name} points", solve)
 
 
 def _against_cvxpy(instance: Instance) -> Row:
@@ -39,7 +64,7 @@ def _against_cvxpy(instance: Instance) -> Row:
     return faster(case, instance.size, ours, conic, "cvxpy")
 
 
-def _against_torch(instance: Instance, entropy: float) -> Row:
+def _against_torch(instance: Instance, entropy: float, steps: int = 20) -> Row:
     import torch
 
     source, target = (
@@ -50,16 +75,16 @@ def _against_torch(instance: Instance, entropy: float) -> Row:
 
     def message_passing() -> torch.Tensor:
         mass = torch.full_like(losses, 1 / instance.size)
-        for _ in range(_EULER_STEPS):
+        for _ in range(steps):
             potential = losses - entropy * mass.log() if entropy else losses
             flux = step * weight * mass[source] * (potential[target] - potential[source]).relu()
             mass = mass.index_add(0, target, flux).index_add_(0, source, flux, alpha=-1)
         return mass
 
-    rule = gw.GradientFlow(time=_EULER_STEPS * step, step=step, entropy=entropy)
+    rule = gw.GradientFlow(time=steps * step, step=step, entropy=entropy)
     gap = np.abs(instance.solve(rule).weights[instance.order] - message_passing().numpy()).sum()
     if gap > 1e-9:
         raise RuntimeError(f"the two flows differ by {gap}")
-    case = f"Flow, {_EULER_STEPS} Euler steps, entropy {entropy:g}"
+    case = f"Flow, {steps} Euler steps, entropy {entropy:g}"
     ours = best(partial(instance.solve, rule))
     return faster(case, instance.size, ours, best(message_passing), "PyTorch")

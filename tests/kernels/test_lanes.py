@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from gwsolve.kernels.simd.elementary import exp_of_negative, log_of_one_plus, raised
+from gwsolve.kernels.simd.elementary import exp_of_negative, log_of, log_of_one_plus, raised
 from gwsolve.kernels.simd.lanes import WIDTH, load, store
 
 rng = np.random.default_rng(0)
@@ -42,3 +42,15 @@ def test_powers_are_right_at_every_scale(exponent):
     values = np.array([0, 1, 2, 0.5, 1e-310, *10.0 ** rng.uniform(-190, 190, 5000)])
     raise_all(values, exponent, out := np.empty(values.size))
     np.testing.assert_allclose(out, values**exponent, rtol=3e-13)
+
+
+@numba.njit
+def log_all(values, out):
+    for i in range(0, out.size, WIDTH):
+        store(out, i, out.size, log_of(load(values, i, out.size, 1.0)))
+
+
+def test_the_logarithm_is_right_at_every_scale():
+    values = np.array([1, 1e307, *10.0 ** rng.uniform(-300, 300, 5000), *rng.uniform(0.5, 2, 5000)])
+    log_all(values, out := np.empty(values.size))
+    np.testing.assert_array_max_ulp(out, np.log(values), maxulp=4)

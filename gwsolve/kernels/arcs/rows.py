@@ -49,6 +49,19 @@ def row_at(slices: Slices, depth: int, weights: Floats | None) -> Row:
 
 
 @formula
+def split_depths(slices: Slices) -> tuple[range, range]:
+    """The depths that both slices reach, where `full_row_at` is cheaper; and the rest."""
+    shared = min(slices.low_size, slices.high_size)
+    return range(0, shared, LANES), range(shared, max(slices.low_size, slices.high_size), LANES)
+
+
+@formula
+def full_row_at(slices: Slices, depth: int, weights: Floats | None) -> Row:
+    low, high = slices.low + depth, slices.high + depth
+    return Row(low, high, each(1.0) if weights is None else load_halves(weights, low, high))
+
+
+@formula
 def across(values: Floats, indices: Indices, row: Row) -> Lanes:
     """The values at the far ends of a row's arcs."""
     return pick_halves(values, indices, row.low, row.high)

@@ -45,10 +45,21 @@ def exp_of_negative(x: Lanes) -> Lanes:
 def log_of_one_plus(x: Lanes) -> Lanes:
     """For −1 < x ≤ 0, to a few units in the last place."""
     whole = 1.0 + x
+    return _log_of_sum(whole, x - (whole - 1.0))
+
+
+@inlined
+def log_of(x: Lanes) -> Lanes:
+    """Likewise, for any normal x > 0 up to 2¹⁰²¹."""
+    return _log_of_sum(x, 0.0)
+
+
+@inlined
+def _log_of_sum(whole: Lanes, rounding: Lanes) -> Lanes:
     twos = exponent_of(whole * _ROOT_TWO)
     scale = power_of_two(0.0 - twos)
-    # (1 + x)·scale − 1, without the rounding of 1 + x.
-    offset = (whole * scale - 1.0) + (x - (whole - 1.0)) * scale
+    # (whole + rounding)·scale − 1, without losing the rounding.
+    offset = (whole * scale - 1.0) + rounding * scale
     s = offset / (2.0 + offset)
     series = 2.0 * (s + s * s * s * _polynomial(_ARTANH, s * s))
     return twos * _LOG_TWO + (series + twos * _LOG_TWO_REST)

@@ -75,7 +75,7 @@ def _define(function: Any, result: Callable[..., Any], build: Callable[..., Any]
         return build(builder, *values)
 
     type_callable(function)(lambda context: result)
-    if function.__module__ == __name__:
+    if function.__module__.startswith(__package__):
         lower_builtin(function, types.VarArg(types.Any))(lower)
     else:
         for pair in ((_Vector, _Vector), (_Vector, types.Float), (types.Float, _Vector)):

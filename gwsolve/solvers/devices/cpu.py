@@ -7,10 +7,11 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.graph.layout import Layout
 from gwsolve.kernels import vectors
-from gwsolve.kernels.arcs import gather, jacobian
-from gwsolve.kernels.formulas import LIGHTEST
+from gwsolve.kernels.arcs import gather, jacobian, paired
+from gwsolve.kernels.simd.lanes import WIDTH
 from gwsolve.kernels.threads import over_chunks
 from gwsolve.numerics import measures
+from gwsolve.runtime.caching import cached_property
 
 
 class Probe(NamedTuple):
@@ -93,16 +94,29 @@ class Passes:
         return Probe(out, max(over_chunks(jacobian.diffusion, self.size, *self.arcs, *arguments)))
 
     def potential(self, losses: Floats, mass: Floats, base: Floats, entropy: float) -> Floats:
-        """`formulas.entropic_potential` at every node, by NumPy, whose logarithm runs in SIMD."""
+        """`formulas.entropic_potential` at every node."""
         out = np.empty(self.size)
-
-        def fill(start: int, stop: int) -> None:
-            chunk = np.divide(mass[start:stop], base[start:stop], out=out[start:stop])
-            np.log(np.maximum(chunk, LIGHTEST, out=chunk), out=chunk)
-            vectors.combine(start, stop, 1.0, losses, -entropy, out, out)
-
-        over_chunks(fill, self.size)
+        over_chunks(paired.potentials, self.size, losses, mass, base, entropy, out)
         return out
+
+    def diffusion_step(
+        self,
+        losses: Floats,
+        mass: Floats,
+        base: Floats,
+        entropy: float,
+        dt: float,
+        anchor: Floats,
+        keep: float,
+    ) -> Update:
+        """keep·anchor + (1 − keep)·(p + dt·(net inflow of p, up that potential))."""
+        over_chunks(paired.pair_up, self.size, losses, mass, base, entropy, self._pairs)
+        arguments = (self._pairs, dt, anchor, keep, out := np.empty(self.size))
+        return Update(out, max(over_chunks(paired.transport, self.size, *self.arcs, *arguments)))
+
+    @cached_property
+    def _pairs(self) -> Floats:
+        return np.empty((self.size + WIDTH, 2))
 
     def l1_distance(self, x: Floats, y: Floats) -> float:
         return measures.l1_distance(x, y)

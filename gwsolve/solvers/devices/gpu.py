@@ -131,6 +131,12 @@ class CudaPasses(Passes):
         self._launch(kernels.potential, losses, mass, base, entropy, out := self._vector())
         return out
 
+    def diffusion_step(
+        self, losses: Any, mass: Any, base: Any, entropy: float, dt: float, anchor: Any, keep: float
+    ) -> Any:
+        potential = self.potential(losses, mass, base, entropy)
+        return self._transport(potential, mass, 1 - keep, (1 - keep) * dt, anchor, keep)
+
     def combine(self, a: float, x: Any, b: float, y: Any) -> Any:
         self._launch(kernels.combine, a, x, b, y, out := self._vector())
         return out

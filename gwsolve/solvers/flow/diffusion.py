@@ -39,16 +39,13 @@ class Diffusion:
         self.losses, self.base = scaled.uploaded
         self.solver = StageSolver(scaled, entropy, tol)
 
-    def potential(self, mass: Floats) -> Floats:
-        return self.passes.potential(self.losses, mass, self.base, self.entropy)
-
     def probe(self, state: Floats) -> Probe:
-        return self.passes.diffusion(self.potential(state), state, self.base, self.entropy)
+        potential = self.passes.potential(self.losses, state, self.base, self.entropy)
+        return self.passes.diffusion(potential, state, self.base, self.entropy)
 
     def euler(self, state: Floats, dt: float, anchor: Floats, keep: float) -> Update:
-        potential = self.potential(state)
-        return self.passes.transport(
-            potential, state, dt=(1 - keep) * dt, carry=1 - keep, anchor=anchor, keep=keep
+        return self.passes.diffusion_step(
+            self.losses, state, self.base, self.entropy, dt, anchor, keep
         )
 
     def backward_euler(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.linalg import expm
 from scipy.special import softmax
 
@@ -33,6 +34,18 @@ def test_fixed_steps_are_the_papers(entropy):
     rule = GradientFlow(time=0.3, step=0.01, entropy=entropy)
     result = gw.reweight(losses, rule, graph=graph, base_weights=base)
     assert l1(result.weights, euler_reference(graph, losses, base, 0.01, 30, entropy)) < 1e-12
+
+
+@pytest.mark.parametrize("size", [2, 5, 8, 13, 70_001])
+def test_fixed_steps_with_entropy_at_any_size(size):
+    losses, mass = np.sin(np.arange(size)), np.full(size, 1 / size)
+    rule = GradientFlow(time=0.3, step=0.1, entropy=0.2)
+    result = gw.reweight(losses, rule, graph=sparse.eye_array(size, k=1))
+    for _ in range(3):
+        rise = np.diff(losses - 0.2 * np.log(mass))
+        flux = rise * np.where(rise > 0, mass[:-1], mass[1:])
+        mass = mass - 0.1 * np.diff(flux, prepend=0, append=0)
+    assert l1(result.weights, mass) < 1e-12
 
 
 def test_a_step_that_breaks_positivity_is_refused():
