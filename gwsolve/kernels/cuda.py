@@ -13,12 +13,12 @@ from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.cache import keep_on_disk
 from gwsolve.kernels.formulas import (
     Sums,
-    arcs_of,
     conductance,
     diffusion_term,
     entropic_potential,
     exchange_at_node,
     hamiltonian_at_node,
+    padded_arcs_of,
     relaxation_rate,
     stepped,
     transported,
@@ -119,7 +119,7 @@ def diffusion(
     largest = 0.0
     for node in range(cuda.grid(1), mass.size, cuda.gridsize(1)):
         sums: Sums = (0.0, 0.0, 0.0)
-        for arc in arcs_of(offsets, indices, node):
+        for arc in padded_arcs_of(offsets, node):
             rise = potential[indices[arc]] - potential[node]
             donor = mass[node] if rise > 0.0 else mass[indices[arc]]
             sums = diffusion_term(sums, conductance(weights, arc), rise, donor)

@@ -77,6 +77,11 @@ def span(start: int, stop: int) -> range:
 
 
 @formula
+def padded_arcs_of(offsets: Indices, node: int) -> range:
+    return range(offsets[node // LANES] + node % LANES, offsets[node // LANES + 1], LANES)
+
+
+@formula
 def arcs_of(offsets: Indices, indices: Indices, node: int) -> range:
     """A node's arcs, without the padding."""
     first = offsets[node // LANES] + node % LANES
@@ -110,7 +115,7 @@ def _gatherer(term: Term) -> Callable[..., Sums]:
         mass: Floats,
     ) -> Sums:
         sums: Sums = (0.0, 0.0)
-        for arc in range(offsets[node // LANES] + node % LANES, offsets[node // LANES + 1], LANES):
+        for arc in padded_arcs_of(offsets, node):
             other = indices[arc]
             rise = potential[other] - potential[node]
             sums = term(sums, conductance(weights, arc), rise, mass[other])

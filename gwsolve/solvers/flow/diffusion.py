@@ -15,6 +15,9 @@ from gwsolve.solvers.scaled import ScaledProblem
 #: An implicit step is this fraction of the *age*: the time gone, plus a head start. That is at
 #: most so many turnover times, which makes a first step as long as an explicit one.
 _GROWTH, _HEAD_START = 0.25, 3.0
+#: It is also at most this over the largest rate, so that the first step is explicit. Runs that
+#: leap over the fastest change can agree by chance.
+_FASTEST_HEAD_START = 20.0
 #: dt·(largest rate) beyond which an implicit step is cheaper. It costs about three explicit ones.
 _IMPLICIT_FROM = 6.0
 #: A guess at how many times later that is where only the explicit steps run on a GPU.
@@ -80,12 +83,12 @@ class StiffPoint(Point):
 class DiffusionSteps(Adaptive):
     """Explicit steps until they are too short, and from there SDIRK steps from predicted stages."""
 
-    #: The largest rate at the start. Runs whose first steps leap over its time can agree by chance.
+    #: The largest rate at the start.
     first_rate: float = 0.0
 
     @property
     def head_start(self) -> float:
-        resolved = _IMPLICIT_FROM / _GROWTH / self.first_rate if self.first_rate else math.inf
+        resolved = _FASTEST_HEAD_START / self.first_rate if self.first_rate else math.inf
         return min(_HEAD_START * self.turnover, resolved)
 
     def advance(self, point: Point, horizon: float) -> Move:
