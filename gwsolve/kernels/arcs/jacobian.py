@@ -8,40 +8,11 @@ from gwsolve.kernels.formulas import (
     conductance,
     diffusion_term,
     donor_mass,
-    formula,
     relaxation_rate,
     span,
 )
 from gwsolve.kernels.jit import gather_kernel
 from gwsolve.kernels.simd.lanes import WIDTH, each, largest_of, store, where
-
-
-@formula
-def diffusion_in_lanes(
-    first: int,
-    stop: int,
-    offsets: Indices,
-    indices: Indices,
-    weights: Floats | None,
-    potential: Floats,
-    mass: Floats,
-    skips_twins: bool,
-) -> Sums:
-    """The sums of `diffusion_term`. Padding looks like an arc between twins, which carries nothing.
-
-    Counting both overstates a stiffness, which is safe. A sweep skips both, or it would crawl.
-    """
-    slices, here = slices_at(first, stop, offsets), own(potential, first, stop)
-    held = own(mass, first, stop)
-    sums: Sums = (each(0.0), each(0.0), each(0.0))
-    for depth in depths(slices):
-        row = row_at(slices, depth, weights)
-        rise, there = across(potential, indices, row) - here, across(mass, indices, row)
-        donor = where(rise > 0.0, held, there)
-        if skips_twins:
-            donor = where(rise == 0.0, where(there == held, 0.0, there), donor)
-        sums = diffusion_term(sums, row.weight, rise, donor)
-    return sums
 
 
 @gather_kernel
@@ -57,13 +28,22 @@ def diffusion(
     entropy: float,
     out: Floats,
 ) -> float:
-    """out = the net inflow. Returns the largest rate at which a mass relaxes."""
+    """out = the net inflow. Returns the largest rate at which a mass relaxes.
+
+    Padding counts as arcs there, which overstates it, and is safe.
+    """
     fastest = each(0.0)
     for first in range(max(start, 0), stop, WIDTH):
-        sums = diffusion_in_lanes(first, stop, offsets, indices, weights, potential, mass, False)
+        slices, here = slices_at(first, stop, offsets), own(potential, first, stop)
+        held = own(mass, first, stop)
+        sums: Sums = (each(0.0), each(0.0), each(0.0))
+        for depth in depths(slices):
+            row = row_at(slices, depth, weights)
+            rise = across(potential, indices, row) - here
+            donor = where(rise > 0.0, held, across(mass, indices, row))
+            sums = diffusion_term(sums, row.weight, rise, donor)
         store(out, first, stop, sums[0])
-        rate = relaxation_rate(sums, own(mass, first, stop), own(base, first, stop), entropy)
-        fastest = max(fastest, rate)
+        fastest = max(fastest, relaxation_rate(sums, held, own(base, first, stop), entropy))
     return largest_of(fastest)
 
 

@@ -9,9 +9,8 @@ import math
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.kernels.arcs.jacobian import diffusion_in_lanes
-from gwsolve.kernels.arcs.rows import own
-from gwsolve.kernels.formulas import arcs_of, conductance, formula
+from gwsolve.kernels.arcs.rows import across, depths, own, row_at, slices_at
+from gwsolve.kernels.formulas import Sums, arcs_of, conductance, diffusion_term, formula
 from gwsolve.kernels.jit import gather_kernel
 from gwsolve.kernels.simd.lanes import (
     WIDTH,
@@ -29,6 +28,8 @@ from gwsolve.kernels.simd.lanes import (
 _SETTLED_STEP, _SETTLED_BRACKET = 1e-4, 1e-9
 #: Up to this x, one of Newton's steps does for a sweep, and ten terms give exp(x) to rounding.
 _NEARLY_LINEAR = 0.1
+#: Passing a neighbour that is not this many times heavier changes a node's equation little.
+_HEAVY = 2.0
 
 
 @gather_kernel
@@ -48,16 +49,18 @@ def sweep_nodes(
     """Visit a chunk in memory order. Returns about the L1 imbalance that this leaves."""
     unsettled, sizes = each(0.0), np.empty(WIDTH)
     for first in range(max(first_node, 0), stop, WIDTH):
-        inflow, rate, donors = diffusion_in_lanes(
-            first, stop, offsets, indices, weights, potential, mass, True
-        )
+        sums, gap, pull = _surroundings(first, stop, offsets, indices, weights, potential, mass)
         held = own(mass, first, stop)
-        imbalance = load(start, first, stop, 0.0) - load(mass, first, stop, 0.0) + dt * inflow
-        coupling = dt * (held * rate + entropy * donors)
-        x = max(imbalance / (held + coupling), own(floor, first, stop) / held - 1.0)
+        imbalance = load(start, first, stop, 0.0) - load(mass, first, stop, 0.0) + dt * sums[0]
+        slope = held + dt * (held * sums[1] + entropy * sums[2])
+        x = max(imbalance / slope, own(floor, first, stop) / held - 1.0)
+        unsettled += max(x, 0.0 - x) * slope
+        # A node that rises past a heavy neighbour is fed by it, and gets little further.
+        pull *= dt * entropy
+        x += max(0.0 - x - gap / entropy, 0.0) * (pull / (pull + slope))
         size = max(x, 0.0 - x)
-        # What the neighbours get, and what the step misses by not being linear.
-        unsettled += size * (coupling + smaller(size, 1.0) * held)
+        # Its own mass takes up this much, as far as the step is linear. Neighbours get the rest.
+        unsettled -= size * held * max(1.0 - size, 0.0)
         x = where(size > _NEARLY_LINEAR, 0.0, x)
         store(mass, first, stop, held * _exp_of_small(x))
         store(potential, first, stop, own(potential, first, stop) - entropy * x)
@@ -69,6 +72,33 @@ def sweep_nodes(
                         node, offsets, indices, weights, start, dt, entropy, floor, potential, mass
                     )
     return sum_of(unsettled)
+
+
+@formula
+def _surroundings(
+    first: int,
+    stop: int,
+    offsets: Indices,
+    indices: Indices,
+    weights: Floats | None,
+    potential: Floats,
+    mass: Floats,
+) -> tuple[Sums, Lanes, Lanes]:
+    """The sums of `diffusion_term`; the least rise to a heavy neighbour, and that one's w·p."""
+    slices, here = slices_at(first, stop, offsets), own(potential, first, stop)
+    held, gap, pull = own(mass, first, stop), each(math.inf), each(0.0)
+    sums: Sums = (each(0.0), each(0.0), each(0.0))
+    for depth in depths(slices):
+        row = row_at(slices, depth, weights)
+        rise, there = across(potential, indices, row) - here, across(mass, indices, row)
+        # Padding is level and as heavy. To count it would slow the nodes beside a hub.
+        level = where(there == held, 0.0, there)
+        donor = where(rise > 0.0, held, where(rise < 0.0, there, level))
+        sums = diffusion_term(sums, row.weight, rise, donor)
+        is_heavy = row.weight * there > row.weight * (_HEAVY * held)
+        ahead = where(rise > 0.0, where(is_heavy, rise, math.inf), math.inf)
+        gap, pull = smaller(ahead, gap), where(ahead < gap, row.weight * there, pull)
+    return sums, gap, pull
 
 
 @formula

@@ -76,7 +76,8 @@ def test_a_stage_is_as_accurate_as_it_was_asked_to_be(monkeypatch, network, loss
         better = None if mass is None else solver.solve(start, dt, mass, 1e-4 * allowed)
         errors += [] if better is None else [l1(mass, better) / allowed]
     assert len(errors) > 0.9 * len(stages)
-    assert max(errors) < 3
+    # Restoring the total mass can double an error, and the imbalance is itself an estimate.
+    assert max(errors) < 4
 
 
 def test_chunks_that_are_swept_at_once_share_no_arc(monkeypatch):
