@@ -17,7 +17,7 @@ from validation.datasets import from_files
 from validation.report import Report, run_alone
 
 RULE, TOL, EPOCHS, BATCH = gw.GeometricWasserstein(ess=0.5), 1e-2, 12, 128
-#: Room for the noise that Adam leaves at a constant rate, as a share of the optimum.
+#: How much worse than the optimum's own weights, under the same noisy steps, counts as settled.
 NEAR = 0.05
 
 
@@ -40,7 +40,7 @@ def train(X: Any, y: Any, criterion: Callable, epochs: int = EPOCHS, batch: int 
 
 
 def unaveraged(graph: gw.Graph) -> Callable:
-    """Only the latest worst case, as in 0.1.0."""
+    """Only the latest worst case."""
     criterion = DROLoss(RULE, graph, tol=TOL)
     criterion.register_forward_hook(lambda module, _, value: value + module.solves.zero_())
     return criterion
@@ -67,6 +67,12 @@ def check_settling(report: Report, name: str, X: Any, y: Any) -> None:
 
     full = train(X, y, lambda losses, rows: whole(losses[rows.argsort()]), 100, len(y))
     best = min(risks(full[-10:]))
+    # Adam at a constant rate leaves noise under any weights, so compare with the optimal ones.
+    slope, bias = full[-1]
+    optimal = gw.reweight(log_losses(X @ slope + bias, y), RULE, graph=graph).sample_weight
+    optimal = torch.tensor(optimal).float()
+    floor = max(risks(train(X, y, lambda losses, rows: (optimal[rows] * losses).mean())[-4:]))
+    print(f"{name}: {best:.3f} by full batches, {floor:.3f} by mini-batches under their weights")
     runs = {
         "averaged": (DROLoss(RULE, graph, tol=TOL), report.claim),
         "unaveraged": (unaveraged(graph), report.control),
@@ -77,8 +83,8 @@ def check_settling(report: Report, name: str, X: Any, y: Any) -> None:
         worst, header = risks(models), [f"{name}, {label}", *map(str, range(1, EPOCHS + 1))]
         report.table(header, [["share positive", *shares], ["worst case", *worst]])
         late = max(worst[-4:])
-        text = f"{label}, the last four epochs' {late:.3f} is near the full batch's {best:.3f}"
-        verdict(text, late <= (1 + NEAR) * best)
+        text = f"{label}, the last four epochs' {late:.3f} is near that {floor:.3f}"
+        verdict(text, late <= (1 + NEAR) * floor)
 
 
 def check_groups(report: Report, X: Any, y: Any, groups: torch.Tensor, size: int = 16_000) -> None:
