@@ -24,7 +24,6 @@ from gwsolve.graph.convert import rows_of
 from gwsolve.graph.costs.cost import Cost
 from gwsolve.graph.costs.matrices import as_cost
 from gwsolve.graph.graph import Graph, as_graph
-from gwsolve.kernels.closed.contract import PENALTY
 from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Rule
@@ -181,14 +180,15 @@ def _in_one_call(losses: Any, rule: Rule) -> Reweighting | None:
     if (call := plain_call_of(rule)) is None:
         return None
     values = as_floats(losses, "losses")
-    if values.ndim != 1 or not 0 < values.size <= call.method.longest:
+    if values.ndim != 1 or not 0 < values.size <= call.longest:
         return None
     weights, (divergence, penalty, threshold, _, risk, ess) = call.solve(values)
     if math.isnan(risk):
         return None
     if math.isnan(divergence):
-        return Reweighting(weights, risk, risk, None, None, rule.__copy__(), ess, 0.0, threshold)
-    is_charged = call.kind == PENALTY and penalty > 0 and divergence > 0
+        tail = None if math.isnan(threshold) else threshold
+        return Reweighting(weights, risk, risk, None, None, rule.__copy__(), ess, 0.0, tail)
+    is_charged = call.is_charged and penalty > 0 and divergence > 0
     objective = risk - penalty * divergence if is_charged else risk
     return Reweighting(weights, risk, objective, divergence, penalty, rule.__copy__(), ess, 0.0)
 

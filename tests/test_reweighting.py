@@ -107,6 +107,8 @@ def test_many_rows_are_as_one_at_a_time(n_jobs):
         gw.CressieRead(3, radius=0),
         gw.CVaR(0.3),
         gw.TotalVariation(penalty=0.5),
+        gw.Spectral.extremile(2.5),
+        gw.Spectral.mean_cvar(0.1),
     ],
     ids=repr,
 )
@@ -125,6 +127,8 @@ def test_a_short_plain_call_is_still_checked():
     for losses in ([0, np.nan], [np.inf, 1], [-np.inf], [-1e308, 1e308], [], [[1.0]]):
         with pytest.raises(ValueError, match="losses"):
             gw.reweight(losses, rule)
+        with pytest.raises(ValueError, match="losses"):
+            gw.reweight(losses, gw.Spectral.exponential())
     assert gw.reweight([0, 1], rule).risk == 1
     rule.alpha = 1
     assert gw.reweight([0, 1], rule).risk == 0.5

@@ -1,4 +1,4 @@
-"""Which rules the compiled loop over short problems can solve by itself."""
+"""Which rules compiled code can solve by itself, on short problems."""
 
 from functools import lru_cache
 from typing import Any
@@ -12,8 +12,10 @@ from gwsolve.rules.cressie_read import CressieRead
 from gwsolve.rules.cvar import CVaR
 from gwsolve.rules.kl import KL
 from gwsolve.rules.power_divergence import PowerDivergence
+from gwsolve.rules.spectral import READY_MADE, Spectral
 from gwsolve.rules.total_variation import TotalVariation
 from gwsolve.solvers.closed_forms import TAIL, TRANSFER, ClosedForm, PlainCall
+from gwsolve.solvers.spectra import RankedCall
 
 KINDS = {"radius": BOUND, "alpha": BOUND, "penalty": PENALTY, "ess": ESS}
 #: Only these very classes: a subclass may override any step of a solve.
@@ -32,8 +34,10 @@ def closed_form_of(rule: Rule, size: int) -> ClosedForm | None:
     return form if size <= form.method.longest else None
 
 
-def plain_call_of(rule: Rule) -> PlainCall | None:
+def plain_call_of(rule: Rule) -> PlainCall | RankedCall | None:
     """For a valid rule that is not set by ``ess``. It is checked once for each set of values."""
+    if type(rule) is Spectral and type(rule.distortion) in READY_MADE:
+        return RankedCall(rule.distortion)
     if type(rule) not in _CLASSES:
         return None
     try:
@@ -49,4 +53,7 @@ def _plain_call(kind: type[Rule], /, **params: Any) -> PlainCall | None:
         return None
     name = next(name for name in rule.strengths if params[name] is not None)
     strength = np.array([params[name]], float)
-    return PlainCall(form.method, strength, KINDS[name], form.power, form.factor)
+    method, power, factor = form
+    return PlainCall(
+        method, strength, KINDS[name], power, factor, method.longest, name == "penalty"
+    )

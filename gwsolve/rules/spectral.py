@@ -70,7 +70,7 @@ class Spectral(Rule):
 
     def validate(self) -> None:
         super().validate()
-        if isinstance(self.distortion, Extremile | Exponential | MeanCVaR):
+        if isinstance(self.distortion, READY_MADE):
             return
         if not callable(self.distortion):
             raise TypeError(
@@ -159,3 +159,6 @@ class MeanCVaR:
 
     def __call__(self, levels: Floats) -> Floats:
         return (1 - self.weight) * levels + self.weight * np.minimum(levels / self.alpha, 1.0)
+
+
+READY_MADE = (Extremile, Exponential, MeanCVaR)

@@ -112,10 +112,12 @@ class PlainCall(NamedTuple):
     kind: int
     power: float
     factor: float
+    longest: int
+    is_charged: bool
 
     def solve(self, losses: Floats) -> tuple[Floats, list[float]]:
         """The weights, and `FIELDS`. The losses need not be finite: the risk is then NaN."""
-        method, strength, kind, power, factor = self
+        method, strength, kind, power, factor, _, _ = self
         size, losses = losses.size, losses if losses.flags.carray else losses.copy()
         weights, table = np.empty(size), np.empty((len(FIELDS), 1))
         method.solve_rows(

@@ -1,11 +1,14 @@
 """Spectral risks: their weights by a sort, and their mixtures of CVaRs for cvxpy."""
 
+import math
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.kernels.ranks import share_ranks
 from gwsolve.problem import Problem
 from gwsolve.solvers.conic import ConicForm, membership
 from gwsolve.solvers.duals import DualForm
@@ -47,16 +50,30 @@ def _weights(losses: Floats, base: Floats, distortion: Distortion) -> Floats:
     levels = np.arange(1.0, base.size + 1) if is_uniform else np.cumsum(mass)
     levels /= levels[-1]
     weights = np.empty(base.size)
-    if (is_last := ranked[:-1] != ranked[1:]).all():
-        weights[order] = _rises(distortion(levels))
-        return weights
-    ends = np.append(np.flatnonzero(is_last), base.size - 1)
-    counts = np.diff(ends, prepend=-1)
-    tied = np.add.reduceat(mass, ends - counts + 1)
-    weights[order] = (
-        mass / np.repeat(tied, counts) * np.repeat(_rises(distortion(levels[ends])), counts)
-    )
+    share_ranks(order, ranked, mass, _rises(distortion(levels)), weights)
     return weights
+
+
+class RankedCall(NamedTuple):
+    """As `PlainCall`, for a distortion that can be a key."""
+
+    distortion: Distortion
+    longest: int = _PACKED_SIZE
+    is_charged: bool = False
+
+    def solve(self, losses: Floats) -> tuple[Floats, list[float]]:
+        order, weights = losses.argsort(), np.empty(losses.size)
+        ranked, (mass, rises) = losses[order], _equal_ranks(self.distortion, losses.size)
+        risk, squares = share_ranks(order, ranked, mass, rises, weights)
+        least, largest = ranked.item(0), ranked.item(-1)
+        risk = min(max(risk, least), largest) if math.isfinite(largest - least) else math.nan
+        return weights, [math.nan, math.nan, math.nan, math.nan, risk, min(1 / squares, 1.0)]
+
+
+@lru_cache(maxsize=32)
+def _equal_ranks(distortion: Distortion, size: int) -> tuple[Floats, Floats]:
+    """Equal masses, and their rises from the least loss up."""
+    return np.full(size, 1 / size), _rises(distortion(np.arange(1, size + 1) / size))[::-1].copy()
 
 
 def _sorted(values: Floats) -> tuple[Indices, Floats]:
