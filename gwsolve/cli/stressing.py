@@ -12,12 +12,12 @@ from gwsolve.cli.inputs import feature_frame, listed_columns
 from gwsolve.cli.progress import say, stage
 from gwsolve.stress import StressTest, audit
 from gwsolve.stress.analysis import analyse
+from gwsolve.stress.checked_rows import Rows
 from gwsolve.stress.predictions.auditing import without_leaks
 from gwsolve.stress.predictions.baseline import FOLDS, baseline_predictions
 from gwsolve.stress.predictions.classes import Classes, is_numeric
 from gwsolve.stress.predictions.outcomes import Choices
 from gwsolve.stress.predictions.scores import METRICS
-from gwsolve.stress.rows import Rows
 from gwsolve.tables import Table
 
 #: Boosting grows a tree a class at each step.

@@ -20,7 +20,7 @@ from gwsolve.linear.losses import MARGIN_LOSSES, log_loss
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
 from gwsolve.robust.detection.samples import RowCopies
-from gwsolve.robust.fitting.alternation import Outcome
+from gwsolve.robust.fitting.alternation import Alternated
 from gwsolve.robust.fitting.classification import class_leverage, combined, robust_classification
 from gwsolve.robust.options import PENALTY_OPTIONS, linear_design, model_options
 
@@ -97,7 +97,7 @@ class RobustWeightedClassifier(ClassifierMixin, RobustEstimator):
         design, is_continuous = linear_design(X, options, rng, usual_ridge=1 / copies.total)
         leverage = class_leverage(design.features, is_continuous, codes, rng)
 
-        def fit_pair(rows: Any, positive: int) -> tuple[Floats, Outcome]:
+        def fit_pair(rows: Any, positive: int) -> tuple[Floats, Alternated]:
             signs = np.where(codes[rows] == positive, 1.0, -1.0)
             model = NewtonModel(design.subset(rows), signs, log_loss)
             model.emphasis = None if emphasis is None else emphasis[rows]

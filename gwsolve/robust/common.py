@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from gwsolve.arguments.arrays import require_choice, require_count, require_number
 from gwsolve.robust.detection.samples import RowCopies
-from gwsolve.robust.fitting.alternation import Alternation, Outcome
+from gwsolve.robust.fitting.alternation import Alternated, Alternation
 from gwsolve.robust.fitting.weighting import Weighting, inliers
 
 PARAMETERS = """weighting : {"huber", "mom"}
@@ -86,7 +86,7 @@ class RobustEstimator(BaseEstimator):
         if not isinstance(self.random_state, np.random.RandomState | None):
             require_count(self.random_state, "random_state", 0)
 
-    def _record(self, outcome: Outcome, copies: RowCopies) -> None:
+    def _record(self, outcome: Alternated, copies: RowCopies) -> None:
         weights = copies.gathered(outcome.weights)
         self.weights_, self.n_iter_ = weights / weights.sum(), outcome.n_iter
         # The median of means may treat a row's copies differently, so they vote.

@@ -9,12 +9,12 @@ from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Floats, Indices, require_count
 from gwsolve.arguments.partitions import Partition
 from gwsolve.stress.changes import main_changes
+from gwsolve.stress.checked_rows import Rows
 from gwsolve.stress.findings import REPORTED_ESS, Kind
 from gwsolve.stress.geometry import geometric_curve
 from gwsolve.stress.regions.conditions import dense_columns
 from gwsolve.stress.regions.region import Found, Region
 from gwsolve.stress.result import StressTest
-from gwsolve.stress.rows import Rows
 from gwsolve.stress.shifts import Outlook, Shifts
 from gwsolve.stress.study import Study, described
 

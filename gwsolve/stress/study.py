@@ -14,6 +14,7 @@ from gwsolve.expected.coding import MOST_COLUMNS, most_related
 from gwsolve.graph.averaging import Smoother
 from gwsolve.graph.graph import Graph
 from gwsolve.runtime.caching import cached_property
+from gwsolve.stress.checked_rows import Rows
 from gwsolve.stress.intervals import Intervals
 from gwsolve.stress.regions.columns import Column, binned
 from gwsolve.stress.regions.conditions import dense_columns, listed
@@ -24,7 +25,6 @@ from gwsolve.stress.regions.on_tables import held_out_rows, table_regions
 from gwsolve.stress.regions.region import Found
 from gwsolve.stress.regions.space import Space
 from gwsolve.stress.regions.texts import Vocabulary
-from gwsolve.stress.rows import Rows
 
 
 @dataclass(eq=False)

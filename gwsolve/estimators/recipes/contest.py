@@ -42,14 +42,14 @@ class Judged(NamedTuple):
         return cls(candidate, focus, float(focus @ candidate.errors))
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     """A difference between two means, and its standard error."""
 
     size: float
     error: float
 
     @classmethod
-    def between(cls, before: Judged, after: Judged) -> "Change":
+    def between(cls, before: Judged, after: Judged) -> "Difference":
         """Each mean is under its own focus. The rows are the same, so the error is paired."""
         old, new = (float(each.focus @ each.candidate.errors) for each in (before, after))
         terms = after.focus * (after.candidate.errors - new)
@@ -99,7 +99,7 @@ class Contest:
         if candidate is self.ordinary or self.max_cost == np.inf:
             return True
         before = Judged.on(self.ordinary, self.task.base)
-        rise = Change.between(before, Judged.on(candidate, self.task.base))
+        rise = Difference.between(before, Judged.on(candidate, self.task.base))
         limit = self.max_cost
         if self.task.classes is None:
             limit = ((1 + limit) ** 2 - 1) * before.score
@@ -115,7 +115,7 @@ class Contest:
     def best_if_clear(self, entries: list[Judged]) -> Judged:
         """`best`, but the ordinary fit stays unless the gain stands out from its noise."""
         best = self.best(entries)
-        change = Change.between(entries[0], best)
+        change = Difference.between(entries[0], best)
         return best if self.task.validation or change.size < -_MARGIN * change.error else entries[0]
 
     def finish(self, before: Judged, after: Judged, worst_case: str, reason: str = "") -> Trained:

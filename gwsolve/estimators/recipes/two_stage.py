@@ -13,7 +13,7 @@ from scipy import sparse
 from gwsolve.arguments.arrays import Floats
 from gwsolve.arguments.partitions import Partition
 from gwsolve.estimators.recipes.blends import Blends
-from gwsolve.estimators.recipes.contest import Candidate, Change, Contest, Judged
+from gwsolve.estimators.recipes.contest import Candidate, Contest, Difference, Judged
 from gwsolve.estimators.recipes.first_stage import FirstStage, class_stage, regression_stage
 from gwsolve.estimators.recipes.settings import Settings
 from gwsolve.estimators.task import Learner, Task
@@ -66,7 +66,7 @@ def _stops_short(task: Task, first: Candidate, refit: Candidate) -> bool:
     if task.classes is None:
         return True
     mistakes, others = _on_mistakes_and_others(task, first, refit)
-    gap = Change.between(others, mistakes)
+    gap = Difference.between(others, mistakes)
     return gap.size > _CLEARLY * gap.error
 
 
@@ -103,7 +103,7 @@ def _rescues_values(task: Task, stage: FirstStage, refit: Candidate) -> bool:
     if _flattened_error(task, stage) <= np.sqrt(before * after):
         return False
     curved = Candidate(first.weights, first.predictions, _curved_errors(task, first), np.nan)
-    change = Change.between(Judged.on(curved, shift), Judged.on(refit, shift))
+    change = Difference.between(Judged.on(curved, shift), Judged.on(refit, shift))
     return change.size < -_CLEARLY * change.error
 
 

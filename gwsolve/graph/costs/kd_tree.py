@@ -4,7 +4,7 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.threads import CHUNK, over_chunks
-from gwsolve.kernels.transport.boxes import Tree, halve
+from gwsolve.kernels.transport.trees import Tree, halve
 
 #: The most points in a leaf. Trying a point costs a fraction of what visiting a node does.
 _LEAF = 24

@@ -11,7 +11,7 @@ from gwsolve.arguments.arrays import Floats, Indices, as_floats, require_finite,
 from gwsolve.graph.costs.cost import BLOCK_ARCS, CompleteCost
 from gwsolve.graph.costs.kd_tree import build_tree
 from gwsolve.graph.neighbours.exhaustive import centre_of, squared_lengths
-from gwsolve.kernels.transport.boxes import Tree
+from gwsolve.kernels.transport.trees import Tree
 from gwsolve.runtime.caching import cached_property
 
 #: The span of the points, squared or to their power, stays within 10 to this power either way.

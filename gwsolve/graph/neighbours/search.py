@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gwsolve.arguments.arrays import Indices
-from gwsolve.graph.neighbours.cells import Cells
 from gwsolve.graph.neighbours.exhaustive import (
     SELECTION_COLUMNS,
     Neighbours,
@@ -18,6 +17,7 @@ from gwsolve.graph.neighbours.exhaustive import (
     without_self,
 )
 from gwsolve.graph.neighbours.metrics import has_tiles
+from gwsolve.graph.neighbours.probing import Cells
 from gwsolve.graph.neighbours.recall import Truth
 from gwsolve.graph.neighbours.tiles import Differences, Products, Tiles
 from gwsolve.graph.neighbours.visits import all_pairs

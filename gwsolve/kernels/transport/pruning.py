@@ -26,8 +26,8 @@ from gwsolve.kernels.simd.lanes import (
     where,
 )
 from gwsolve.kernels.simd.portable import inlined
-from gwsolve.kernels.transport.boxes import Ceilings, Tree
 from gwsolve.kernels.transport.scans import is_better
+from gwsolve.kernels.transport.trees import Ceilings, Tree
 
 #: More than the depth of any balanced tree.
 _STACK = 64

@@ -16,7 +16,7 @@ class Refittable(Protocol):
         """Take one exact step on the weighted loss. Returns its length, in units of the noise."""
 
 
-class Outcome(NamedTuple):
+class Alternated(NamedTuple):
     weights: Floats
     n_iter: int
     converged: bool
@@ -29,7 +29,7 @@ class Alternation:
     patience: int
     verbose: int = 0
 
-    def run(self, model: Refittable, weigh: Callable[[Floats], Floats]) -> Outcome:
+    def run(self, model: Refittable, weigh: Callable[[Floats], Floats]) -> Alternated:
         """Weigh and refit in turn, until the steps are below ``tol`` or have stopped shrinking."""
         shortest, stale = np.inf, 0
         for n_iter in range(1, self.max_iter + 1):
@@ -40,5 +40,5 @@ class Alternation:
                 print(f"iteration {n_iter}: step {step:.3g}")
             shortest, stale = (step, 0) if step < shortest else (shortest, stale + 1)
             if self.tol is not None and (step <= self.tol or stale >= self.patience):
-                return Outcome(weights, n_iter, True)
-        return Outcome(weights, n_iter, False)
+                return Alternated(weights, n_iter, True)
+        return Alternated(weights, n_iter, False)

@@ -12,7 +12,7 @@ from gwsolve.linear.losses import log_loss
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.detection.leverage import Leverage, isolation
 from gwsolve.robust.detection.samples import sample_of
-from gwsolve.robust.fitting.alternation import Alternation, Outcome
+from gwsolve.robust.fitting.alternation import Alternated, Alternation
 from gwsolve.robust.fitting.weighting import Limits, Weighting, inliers
 
 #: Log losses at which a row starts to lose weight and has none, for classes of equal size:
@@ -45,7 +45,7 @@ def class_leverage(
 
 def robust_classification(
     model: NewtonModel, leverage: Leverage, weighting: Weighting, loop: Alternation
-) -> Outcome:
+) -> Alternated:
     """Fit ``model``, whose loss is the log loss."""
     priors = {sign: float(np.mean(model.y == sign)) for sign in (-1, 1)}
     rng = np.random.default_rng(weighting.seed)
@@ -101,10 +101,10 @@ def _rough_fit(model: NewtonModel, rows: np.ndarray, shares: Floats) -> NewtonMo
     return fit
 
 
-def combined(subsets: Sequence[Any], outcomes: Sequence[Outcome], size: int) -> Outcome:
+def combined(subsets: Sequence[Any], outcomes: Sequence[Alternated], size: int) -> Alternated:
     """A row is as doubtful as it is in any of the binary problems."""
     weights = np.ones(size)
     for rows, outcome in zip(subsets, outcomes, strict=True):
         weights[rows] = np.minimum(weights[rows], outcome.weights / outcome.weights.max())
     n_iter = max(outcome.n_iter for outcome in outcomes)
-    return Outcome(weights + 1e-300, n_iter, all(outcome.converged for outcome in outcomes))
+    return Alternated(weights + 1e-300, n_iter, all(outcome.converged for outcome in outcomes))

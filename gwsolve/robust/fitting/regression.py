@@ -15,7 +15,7 @@ from gwsolve.robust.detection.judgement import OUTLYING, SUSPECT, screen
 from gwsolve.robust.detection.leverage import Leverage, isolation, leverage_views
 from gwsolve.robust.detection.samples import RowCopies
 from gwsolve.robust.detection.ties import natural_heap, resolution
-from gwsolve.robust.fitting.alternation import Alternation, Outcome
+from gwsolve.robust.fitting.alternation import Alternated, Alternation
 from gwsolve.robust.fitting.start import MEDIAN_TO_SIGMA, TRACE, robust_start
 from gwsolve.robust.fitting.weighting import Limits, Weighting
 
@@ -36,7 +36,7 @@ def robust_regression(
     weighting: Weighting,
     loop: Alternation,
     rng: np.random.Generator,
-) -> Outcome:
+) -> Alternated:
     """Fit ``model``, whose loss is the squared error, and set its noise."""
     y, width = model.y, model.design.matrix.shape[1]
     too_few = 2 * copies.heaviest(width + 1)
@@ -82,7 +82,7 @@ def _start(
 
 def _huber_fit(
     model: NewtonModel, kept: Floats, in_heap: np.ndarray, leverage: Leverage, loop: Alternation
-) -> Outcome:
+) -> Alternated:
     """Huber's estimate on the rows that ``kept`` weighs. A heap would shrink its scale to 0."""
     judges, least = np.flatnonzero((kept > 0) & ~in_heap), model.noise
 

@@ -8,7 +8,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.numerics import location
 from gwsolve.problem import Problem
-from gwsolve.robust.fitting.alternation import Alternation, Outcome, Refittable
+from gwsolve.robust.fitting.alternation import Alternated, Alternation, Refittable
 from gwsolve.rules.huber import Huber
 
 #: With this many splits, a sound row is all but sure to fall in a sound block at least once.
@@ -48,7 +48,7 @@ class Weighting:
     def is_automatic(self) -> bool:
         return (self.c if self.kind == "huber" else self.k) is None
 
-    def continued(self, model: Refittable, loop: Alternation, robust: Outcome) -> Outcome:
+    def continued(self, model: Refittable, loop: Alternation, robust: Alternated) -> Alternated:
         """From the default fit, go on under the caller's own loss, ``c`` or ``k``."""
         return loop.run(model, (lambda _: robust.weights) if self.is_automatic else self.explicit)
 

@@ -59,16 +59,16 @@ class _Rows(NamedTuple):
         return float(self.totals.read(self.first + offset).sum())
 
 
-class _Vector(_Pooled):
+class _DeviceVector(_Pooled):
     def __init__(self, pool: list[Any], size: int) -> None:
         super().__init__(pool, (size,))
-        self.distances: WeakKeyDictionary[_Vector, _Rows] = WeakKeyDictionary()
+        self.distances: WeakKeyDictionary[_DeviceVector, _Rows] = WeakKeyDictionary()
 
 
 class _Queued:
     """A `Probe` or an `Update` whose numbers are fetched when they are read."""
 
-    def __init__(self, vector: _Vector, rows: _Rows, has_sums: bool = False) -> None:
+    def __init__(self, vector: _DeviceVector, rows: _Rows, has_sums: bool = False) -> None:
         self.state = self.slope = vector
         self.rows, self.has_sums = rows, has_sums
 
@@ -96,7 +96,7 @@ class CudaPasses(Passes):
         # Held weakly, so that totals which no one can read any more take no room.
         self.open_totals: Callable[[], _Totals | None] = lambda: None
         #: What distances have been asked from, in order: a flow's base and its limit.
-        self.references: WeakKeyDictionary[_Vector, None] = WeakKeyDictionary()
+        self.references: WeakKeyDictionary[_DeviceVector, None] = WeakKeyDictionary()
 
     def upload(self, values: Floats) -> Any:
         vector = self._vector()
@@ -147,14 +147,14 @@ class CudaPasses(Passes):
     def chi_square(self, mass: Any, base: Any) -> float:
         return self._distances(mass, base).sum(1)
 
-    def _distances(self, state: _Vector, reference: _Vector) -> _Rows:
+    def _distances(self, state: _DeviceVector, reference: _DeviceVector) -> _Rows:
         self.references[reference] = None
         if reference not in state.distances:
             state.distances[reference] = self._reduce(kernels.distances, state, reference, count=2)
         return state.distances[reference]
 
-    def _vector(self) -> _Vector:
-        return _Vector(self.spare_vectors, self.size)
+    def _vector(self) -> _DeviceVector:
+        return _DeviceVector(self.spare_vectors, self.size)
 
     def _gather(self, kernel: Any, *arguments: Any) -> _Queued:
         out = self._vector()

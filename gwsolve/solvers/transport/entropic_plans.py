@@ -42,7 +42,7 @@ _LARGEST_PLAN = 10**8
 _SAME_WEIGHTS = 1e-8
 
 
-class _Rows(NamedTuple):
+class _TiltedRows(NamedTuple):
     """Some rows' distributions at the anchor, and their share of the divergence there."""
 
     masses: Floats
@@ -66,7 +66,7 @@ class EntropicPlans:
         self.losses = problem.losses.clip(low, high) / self.unit
         self.centred = self.losses - (low + (high - low) / 2) / self.unit
         self.anchor = 0.0
-        self.kept: list[_Rows] | None = None
+        self.kept: list[_TiltedRows] | None = None
 
     def at_penalty(self, penalty: float) -> Solution:
         rate = min(self.unit / penalty, _HIGHEST_RATE) if penalty else _HIGHEST_RATE
@@ -113,7 +113,7 @@ class EntropicPlans:
         penalty = self.unit / rate if rate else math.inf
         return Solution(weights, max(divergence, 0.0), penalty, resume=rate)
 
-    def _anchored(self, rate: float) -> Iterable[_Rows]:
+    def _anchored(self, rate: float) -> Iterable[_TiltedRows]:
         if abs(rate - self.anchor) > _REACH or rate > _HIGHEST_RESCALED or rate < self.anchor / 2:
             self.anchor, self.kept = rate if rate > _REACH else 0.0, None
         if self.cost.n_arcs > _KEPT_ARCS:
@@ -121,12 +121,12 @@ class EntropicPlans:
         self.kept = self.kept or list(self._rows_at(self.anchor))
         return self.kept
 
-    def _rows_at(self, rate: float) -> Iterator[_Rows]:
+    def _rows_at(self, rate: float) -> Iterator[_TiltedRows]:
         with np.errstate(divide="ignore"):
             log_base = np.log(self.base)
         return (self._tilted(block, log_base, rate) for block in self.cost.blocks())
 
-    def _tilted(self, block: ArcBlock, log_base: Floats, rate: float) -> _Rows:
+    def _tilted(self, block: ArcBlock, log_base: Floats, rate: float) -> _TiltedRows:
         first, offsets, targets, costs = block
         height, priors, shares = offsets.size - 1, np.empty(costs.size), np.empty(costs.size)
         over_chunks(softmax.log_priors, costs.size, targets, costs, log_base, self.epsilon, priors)
@@ -134,7 +134,7 @@ class EntropicPlans:
         arguments = (offsets, targets, priors), masses, self.losses, rate, shares
         (divergence,) = sum_over_chunks(softmax.tilt_rows, height, *arguments, chunk=chunk)
         matrix = sparse.csr_array((shares, targets, offsets), (height, self.base.size))
-        return _Rows(masses, matrix, divergence)
+        return _TiltedRows(masses, matrix, divergence)
 
     def _plan(self, rate: float, weights: Floats) -> sparse.csr_array:
         parts, entries = [], 0

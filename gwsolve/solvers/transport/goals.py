@@ -40,14 +40,14 @@ class Turn(NamedTuple):
     share: float
 
 
-class Goal(Protocol):
+class PriceGoal(Protocol):
     def room(self, sources: Sources, moves: Moves) -> float:
         """How far these moves fall short of the goal. It is negative once they pass it."""
 
     def turn(self, sources: Sources, moves: Moves, steps: Steps) -> Turn:
         """Where the goal is met, as ``steps`` are taken from ``moves``, highest price first."""
 
-    def on_sample(self) -> "Goal":
+    def on_sample(self) -> "PriceGoal":
         """A goal that a sample of the sources meets at about the same price."""
 
     def doubt(self, count: int) -> float:
@@ -74,7 +74,7 @@ class Budget:
         taken = min(max(room - cut.above, 0.0), cut.tied)
         return Turn(cut.value, taken / cut.tied if taken else 0.0)
 
-    def on_sample(self) -> Goal:
+    def on_sample(self) -> PriceGoal:
         return self
 
     def doubt(self, count: int) -> float:
@@ -115,7 +115,7 @@ class ChiSquareGoal:
         share = -2 * none / (slope + root) if slope > 0 else (root - slope) / (2 * curve)
         return Turn(float(price), min(share, 1.0))
 
-    def on_sample(self) -> Goal:
+    def on_sample(self) -> PriceGoal:
         return Budget(min(_MOVED_PER_CHI_SQUARE * self.target, _MOST_MOVED), counts_moves=True)
 
     def doubt(self, count: int) -> float:

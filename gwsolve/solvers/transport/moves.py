@@ -15,7 +15,7 @@ from gwsolve.graph.costs.matrices import DenseCost, SparseCost
 from gwsolve.graph.costs.point_cloud import PointCloud
 from gwsolve.kernels.simd.lanes import WIDTH
 from gwsolve.kernels.threads import over_chunks
-from gwsolve.kernels.transport import boxes, pruning, scans
+from gwsolve.kernels.transport import pruning, scans, trees
 
 #: Dearer than any move is worth, and finite, so that a free move stays free.
 HIGHEST_PRICE = sys.float_info.max
@@ -71,13 +71,13 @@ class _TreeSearch(MoveFinder):
         super().__init__(losses)
         self.tree, self.power, self.order = cloud.tree, cloud.power, cloud.tree.order
         count, _, columns = self.tree.boxes.shape
-        self.ceilings = boxes.Ceilings(
+        self.ceilings = trees.Ceilings(
             losses=losses[self.order],
             tops=np.empty(count),
             firsts=np.empty(count, np.intp),
             planes=np.empty((count, columns + 1)),
         )
-        over_chunks(boxes.cover, count, self.tree, self.ceilings, chunk=_TREE_CHUNK)
+        over_chunks(trees.cover, count, self.tree, self.ceilings, chunk=_TREE_CHUNK)
         self.chunk = min(max(_TREE_WORK // cloud.points.size, WIDTH), _TREE_CHUNK)
 
     def at_prices(self, rows: Indices, prices: Floats) -> Callable[[int], Moves]:

@@ -17,7 +17,7 @@ from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.graph.costs.cost import Cost
 from gwsolve.numerics.measures import inner
 from gwsolve.problem import Problem, Solution
-from gwsolve.solvers.transport.goals import Goal, Sources, Steps, Turn
+from gwsolve.solvers.transport.goals import PriceGoal, Sources, Steps, Turn
 from gwsolve.solvers.transport.moves import HIGHEST_PRICE, MoveFinder, Moves, finder_for
 
 #: One row in this many guesses the price for them all, unless they are as few as this.
@@ -61,7 +61,7 @@ class Market:
     def at_penalty(self, penalty: float) -> Solution:
         return self._solution(_Answer.of(penalty, self.best_moves(penalty)), penalty)
 
-    def meeting(self, goal: Goal) -> Solution:
+    def meeting(self, goal: PriceGoal) -> Solution:
         answer = _meet(goal, self.finder, self.sources)
         penalty = math.inf if answer.price == HIGHEST_PRICE else answer.price * self.unit
         return self._solution(answer, penalty)
@@ -78,7 +78,7 @@ class Market:
         return Solution(weights, inner(amounts[used], costs), penalty, plan=plan)
 
 
-def _meet(goal: Goal, finder: MoveFinder, sources: Sources) -> _Answer:
+def _meet(goal: PriceGoal, finder: MoveFinder, sources: Sources) -> _Answer:
     prices = _ladder(goal, finder, sources)
     moves = finder.at_prices(sources.rows, prices)
     rung = prices.size // 2 - 1
@@ -93,7 +93,7 @@ def _meet(goal: Goal, finder: MoveFinder, sources: Sources) -> _Answer:
     return bracket.close(goal, finder, sources)
 
 
-def _ladder(goal: Goal, finder: MoveFinder, sources: Sources) -> Floats:
+def _ladder(goal: PriceGoal, finder: MoveFinder, sources: Sources) -> Floats:
     """Falling prices from the highest to 0, of which the middle two probably bracket the goal."""
     rungs = np.empty(0)
     if sources.rows.size > _FEW:
@@ -115,7 +115,7 @@ class _Bracket:
     low: float
     far: Moves
 
-    def close(self, goal: Goal, finder: MoveFinder, sources: Sources) -> _Answer:
+    def close(self, goal: PriceGoal, finder: MoveFinder, sources: Sources) -> _Answer:
         while (steps := self._steps(finder.losses)).places.size:
             turn = goal.turn(sources, self.near, steps)
             if not self.low < turn.price < self.high:

@@ -11,6 +11,7 @@ from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Floats, as_distribution, as_vector, require_choice
 from gwsolve.stress.analysis import analyse
 from gwsolve.stress.changes import column_change
+from gwsolve.stress.checked_rows import Rows
 from gwsolve.stress.findings import Kind
 from gwsolve.stress.predictions.diagnosis import diagnosed
 from gwsolve.stress.predictions.leaks import leaked_columns
@@ -27,7 +28,6 @@ from gwsolve.stress.predictions.scores import METRICS, Measure, Scored
 from gwsolve.stress.regions.columns import LabelColumn
 from gwsolve.stress.report.wording import percent
 from gwsolve.stress.result import StressTest
-from gwsolve.stress.rows import Rows
 
 
 def audit(

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import gwsolve as gw
 from gwsolve.graph.neighbours import search
-from gwsolve.graph.neighbours.cells import Cells
+from gwsolve.graph.neighbours.probing import Cells
 from gwsolve.graph.neighbours.search import Search
 from gwsolve.graph.neighbours.tiles import Products
 from gwsolve.graph.neighbours.visits import Visits
@@ -82,7 +82,7 @@ def test_less_structure_gets_more_probes_and_none_gets_all_pairs(ran):
 
 def test_probes_that_are_chosen_in_several_goes_are_the_same(monkeypatch):
     whole = gw.knn_graph(curved(9), method="approximate").to_scipy()
-    monkeypatch.setattr("gwsolve.graph.neighbours.cells._PROBES_AT_ONCE", 3)
+    monkeypatch.setattr("gwsolve.graph.neighbours.probing._PROBES_AT_ONCE", 3)
     assert (gw.knn_graph(curved(9), method="approximate").to_scipy() != whole).nnz == 0
 
 
