@@ -5,7 +5,7 @@ import pytest
 
 import gwsolve as gw
 from gwsolve.solvers.geometric.sweep import Sweep
-from tests.problems import EDGE, weighted_cloud
+from tests.problems import EDGE, cloud, l1, weighted_cloud
 
 RULES = [
     gw.GeometricWasserstein(),
@@ -60,3 +60,13 @@ def test_a_large_curve_without_weights_is_that_with_them(monkeypatch, n_points):
     assert outline.strength == pytest.approx(full.divergence)
     assert outline.risk == pytest.approx(full.weights @ losses, abs=1e-3 * losses.std())
     assert outline.ess == pytest.approx(1 / (full.weights**2 / base).sum(axis=1), rel=1e-3)
+
+
+def test_tol_holds_early_on_a_curve_whose_end_is_easy():
+    # Near saturation long steps are accurate, as they are not on the way there.
+    graph = cloud(5200, neighbours=10)[0]
+    losses = 1.0 * (np.random.default_rng(0).random(5200) < 0.2)
+    curve = gw.risk_curve(losses, gw.GeometricWasserstein(), graph=graph, return_weights=True)
+    for radius, weights in zip(curve.strength[1:4], curve.weights[1:], strict=False):
+        tight = gw.reweight(losses, gw.GeometricWasserstein(radius=radius), graph=graph, tol=2e-5)
+        assert l1(weights, tight.weights) <= 1e-3

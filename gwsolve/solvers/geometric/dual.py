@@ -68,7 +68,9 @@ class Dual:
         self.refinement = 1.0
         #: It multiplies every later ``refinement``, so that two runs still differ in their steps.
         self.extra_refinement = 1.0
-        self.long_searches, self.is_off_scale = 0, False
+        self.long_searches = 0
+        #: What multiplies the preconditioner, and whether the last step showed that to be off.
+        self.scale, self.is_off_scale = 1.0, False
         self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
 
     def sweep(self, potential: Floats) -> Swept:
@@ -86,6 +88,7 @@ class Dual:
             level=end.probe.level,
             end=passes.download(end.state),
             occupancy=np.abs(occupancy),
+            smooth=sweep.is_smooth,
         )
 
     def minimise(self, marginal: Marginal, potential: Floats, done: Done) -> tuple[Swept, Forecast]:
@@ -135,14 +138,13 @@ class Dual:
                 secants.append(Secant(move, response, curvature))
 
         def initial(vector: Floats) -> Floats:
-            step = preconditioner.solve(vector)
             if secants and self.is_off_scale:
                 last = secants[-1]
                 scale = last.curvature / (
                     inner(last.response, preconditioner.solve(last.response)) + TINY
                 )
-                step *= min(max(scale, 1 / _MOST_RESCALING), _MOST_RESCALING)
-            return step
+                self.scale = min(max(scale, 1 / _MOST_RESCALING), _MOST_RESCALING)
+            return (self.scale if secants else 1.0) * preconditioner.solve(vector)
 
         return inverse_hessian_times(shortfall, secants, initial, inner)
 

@@ -27,6 +27,8 @@ _LONG_SWEEP = 8.0
 #: The `lopsidedness` beyond which stability alone sets the step, so that the longest
 #: stable steps may be accurate enough.
 _LOPSIDED = 100.0
+#: The error of given steps is about its largest after this many turnover times.
+_HARDEST_TIME = 1.5
 #: The relative precision of a time that only starts a search.
 _ROUGH_TIME = 0.05
 #: A radius this close to the saturated cost is that cost, rounded on its way through the units.
@@ -122,16 +124,26 @@ class ExactWorstCase:
     def before(self, end: Run, fractions: Floats) -> Iterator[Run]:
         """The worst cases at rising fractions of the time to ``end``, from one forward sweep."""
         end = self._finite(end)
-        sweep = Sweep(self.start, end.refinement)
+        hardest = self._hardest(end, fractions)
+        sweep = Sweep(self.start, hardest.refinement)
         for fraction in fractions:
             sweep.run_to(float(fraction * end.time))
-            yield replace(sweep.result(), error=end.error)
+            yield replace(sweep.result(), error=hardest.error)
 
     def outline_before(self, end: Run, fractions: Floats) -> Outline:
         """Likewise, without the weights."""
         end = self._finite(end)
-        sweep = Sweep(self.start, end.refinement)
+        sweep = Sweep(self.start, self._hardest(end, fractions).refinement)
         return outline(sweep, (fractions * end.time).tolist(), end, self.scaled, self.tol)
+
+    def _hardest(self, end: Run, fractions: Floats) -> Run:
+        """The run that needed the shortest steps. As mass gathers, the error falls again."""
+        first = float(fractions.min(initial=1.0)) * end.time
+        time = max(first, _HARDEST_TIME * turnover_time(self.start.probe))
+        if 2 * time > end.time:
+            return end
+        early = replace(self.at_time(time), ladder=None)
+        return end if early.exact else max(end, early, key=lambda run: run.refinement)
 
     def _finite(self, end: Run) -> Run:
         return self.at_cost(_NEARLY_SATURATED * end.cost) if end.exact else end

@@ -23,8 +23,9 @@ from gwsolve.solvers.scaled import ScaledProblem
 MILD = 4.0
 #: Moves remembered; and the iterations within which the error must fall by this factor.
 _MEMORY, _PATIENCE, _LEAST_GAIN = 4, 4, 3
-#: The iteration takes this share of ``tol``, and the steps the rest.
-_ITERATION_SHARE = 1 / 3
+#: The iteration takes this share of ``tol``, and the steps the rest. A third run's sweeps are
+#: dear, so it takes more. A later start adds up the errors of all, so the others cannot.
+_ITERATION_SHARE, _THIRD_SHARE = 1 / 4, 1 / 3
 #: The most that one iteration changes log(p/q) and log(time) by, before the history's correction
 #: and after it.
 _MOST_TILT, _MOST_LOG_TIME = 4.0, 0.7
@@ -75,12 +76,13 @@ class FixedPoint:
         self.history: deque[tuple[_Move, _Move]] = deque(maxlen=_MEMORY)
 
     def solve(self, refinement: float, expected: Run | None) -> Run:
+        share = _THIRD_SHARE if len(self.ends) > 1 else _ITERATION_SHARE
         if expected:
             self.tilt = tilt_after(expected, self.scaled, self.entropy)
             self.time = expected.time if self.gauge else self.time
         elif len(self.ends) > 1:
             self._extrapolate(refinement)
-        run = self._iterate(refinement, expected.stops if expected else ())
+        run = self._iterate(refinement, share * self.tol, expected.stops if expected else ())
         self.ends.append((refinement, self.tilt, self.time))
         return run
 
@@ -91,7 +93,7 @@ class FixedPoint:
         self.tilt = self.combine(1 + share, self.tilt, -share, tilt)
         self.time *= (self.time / time) ** share
 
-    def _iterate(self, refinement: float, stops: tuple[float, ...]) -> Run:
+    def _iterate(self, refinement: float, allowed: float, stops: tuple[float, ...]) -> Run:
         scaled, combine = self.scaled, self.combine
         errors: list[float] = []
         last: tuple[_Move, _Move] | None = None
@@ -113,7 +115,7 @@ class FixedPoint:
                 change = _Move(combine(1.0, residual.tilt, -1.0, last[1].tilt), miss - last[1].time)
                 self.history.append((last[0], change))
             errors.append(max(error, abs(miss) / 2))
-            if errors[-1] <= _ITERATION_SHARE * self.tol:
+            if errors[-1] <= allowed:
                 return replace(run, error=error)
             if len(errors) > _PATIENCE and errors[-1] > errors[-1 - _PATIENCE] / _LEAST_GAIN:
                 raise NotMildError

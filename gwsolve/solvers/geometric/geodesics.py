@@ -1,6 +1,8 @@
 """The cheapest way from one distribution to another."""
 
 import math
+import operator
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +17,12 @@ from gwsolve.solvers.geometric.sweep import Sweep, eikonal_depth
 from gwsolve.solvers.ode.refinement import refine
 from gwsolve.solvers.ode.runs import Run
 
-#: One step's promised gain may be this many times smaller than all that is left to gain.
-_GAIN_SHORTFALL = 20
-#: The value's error is of second order in what the sweep's cost will still change by, so that
-#: change may be this many times ``tol``.
-_COST_SLACK = 4
+#: All that is left to gain may be this many times what the next step promises, and what the two
+#: before it did. On a rough problem one promise can be small by chance.
+_GAIN_SHORTFALLS = (20, 4, 1)
+#: Once the first run has settled, shorter steps move the potential by little and the value by its
+#: square. The sweep's own cost, which follows the potential, may then be off by this many ``tol``.
+_REFINED_SLACK = 10.0
 #: In eikonal depths: the cliff around the target, over ``tol``; and the slope beyond it.
 _EMPTY_DEPTH, _SLOPE_DEPTH = 4, 2
 #: The dual problem takes this share of a path's ``tol``.
@@ -31,12 +34,23 @@ _STEP_SHORTFALL = 10
 
 
 def squared_distance(
-    dual: Dual, wanted: Floats, potential: Floats, tol: float, is_close: Done = lambda *_: True
+    dual: Dual,
+    wanted: Floats,
+    potential: Floats,
+    tol: float,
+    is_close: Done = lambda *_: True,
+    slack: float = 1.0,
 ) -> tuple[float, Swept]:
-    """GW² from the dual's base to ``wanted``, to a relative ``tol``, and the last sweep."""
+    """GW² from the dual's base to ``wanted``, to a relative ``tol``, and the last sweep.
+
+    The sweep's own cost must settle too, to ``slack`` times that, lest a slow mode be missed.
+    """
+
+    gains = deque[float](maxlen=len(_GAIN_SHORTFALLS))
 
     def done(swept: Swept, forecast: Forecast) -> bool:
-        left = max(_GAIN_SHORTFALL * forecast.gain, abs(forecast.cost) / _COST_SLACK)
+        gains.appendleft(forecast.gain)
+        left = max(abs(forecast.cost) / slack, *map(operator.mul, gains, _GAIN_SHORTFALLS))
         return left <= tol * swept.cost and is_close(swept, forecast)
 
     swept, forecast = dual.minimise(FixedMarginal(wanted), potential, done)
@@ -55,7 +69,9 @@ class Transport:
 
     def cost(self) -> float:
         def solve(refinement: float) -> Run:
-            return Run(self.target, time=1.0, cost=self._solve(refinement, lambda *_: True)[0])
+            slack = 1.0 if refinement == 1 else _REFINED_SLACK
+            cost, swept = self._solve(refinement, lambda *_: True, slack)
+            return Run(self.target, time=1.0, cost=cost, smooth=swept.smooth)
 
         first = replace(solve(1.0), refinement=1.0)
         return refine(solve, self.tol, self.source.size, apart=_costs_apart, known=[first]).cost
@@ -99,9 +115,11 @@ class Transport:
         path[-1] = self.target
         return path
 
-    def _solve(self, refinement: float, is_close: Done) -> tuple[float, Swept]:
+    def _solve(self, refinement: float, is_close: Done, slack: float = 1.0) -> tuple[float, Swept]:
         self.dual.refinement = refinement
-        cost, swept = squared_distance(self.dual, self.target, self.potential, self.tol, is_close)
+        cost, swept = squared_distance(
+            self.dual, self.target, self.potential, self.tol, is_close, slack
+        )
         self.potential = swept.potential
         return cost, swept
 

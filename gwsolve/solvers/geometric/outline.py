@@ -34,7 +34,8 @@ def outline(
     """Follow a fresh sweep through rising ``times``, which come before the run at the ``end``.
 
     Only χ² needs the weights. Over many nodes it is smooth in the time, and its ratio to the cost
-    more so. That ratio is measured wherever interpolating it is least sure, until it is sure.
+    more so. That ratio is measured wherever interpolating it is least sure, until it is sure
+    and has foreseen the last measurement.
     """
     first_level, costs, gains = sweep.point.probe.level, [], []
     for time in times:
@@ -46,16 +47,21 @@ def outline(
     def ratio(run: Run) -> float:
         return math.log(chi_square(run.weights, scaled.base) / run.cost)
 
-    known = {len(times): ratio(end)}
+    known, surprise = {len(times): ratio(end)}, math.inf
     while True:
         ratios, doubts = np.array([_estimate(places, known, i) for i in range(places.size)]).T
         chi_squares = scales * np.exp(ratios)
-        index = int(np.argmax(doubts := doubts * chi_squares / (1 + chi_squares)))
-        if len(known) < min(_KNOTS, places.size):
-            index = int(np.abs(places[:, None] - places[list(known)]).min(axis=1).argmax())
-        elif doubts[index] <= _INTERPOLATION_SHARE * tol:
+        # A relative error in χ² is this much of one in the ess.
+        shares = chi_squares / (1 + chi_squares)
+        index = int(np.argmax(doubts * shares))
+        is_sure = doubts[index] * shares[index] <= _INTERPOLATION_SHARE * tol
+        if len(known) == places.size or (is_sure and surprise <= tol):
             return Outline(scales[:-1], np.array(gains), chi_squares[:-1])
+        if is_sure or len(known) < _KNOTS:
+            index = int(np.abs(places[:, None] - places[list(known)]).min(axis=1).argmax())
         known[index] = ratio(sweep.branch(times[index]).result())
+        if len(known) > _KNOTS:
+            surprise = abs(known[index] - ratios[index]) * shares[index]
 
 
 def _estimate(places: Floats, known: dict[int, float], index: int) -> tuple[float, float]:

@@ -27,7 +27,7 @@ _REDUCTION = 0.15
 class Swept(NamedTuple):
     """A sweep over unit time from ``potential`` to ``end``, where ``level`` is ⟨q, end⟩.
 
-    ``occupancy`` is each node's mean mass along the geodesic.
+    ``occupancy`` is each node's mean mass along the geodesic, and ``smooth`` is as in `Run`.
     """
 
     potential: Floats
@@ -36,6 +36,7 @@ class Swept(NamedTuple):
     level: float
     end: Floats
     occupancy: Floats
+    smooth: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -139,6 +139,10 @@ class Sweep:
             stops=stops,
         )
 
+    @property
+    def is_smooth(self) -> bool:
+        return self.is_even and not any(step.implicit for step in self.tape.steps)
+
     def to_time(self, time: float) -> Iterator[Point]:
         if self.tape.steps and time != self.point.time:
             # The last step was cut short to land; taking it again keeps the steps few.
@@ -171,9 +175,10 @@ class Sweep:
         weights = passes.download(mass)
         if weights.min() < 0:
             weights = passes.layout.cleaned(weights, passes.download(self.system.base))
-        smooth = self.is_even and not any(step.implicit for step in self.tape.steps)
         stops = tuple(time / self.point.time for time in self.tape.times[1:])
-        return Run(weights, self.point.time, cost_at(self.point), smooth=smooth, stops=stops)
+        return Run(
+            weights, self.point.time, cost_at(self.point), smooth=self.is_smooth, stops=stops
+        )
 
     def geodesic(self) -> Iterator[Floats]:
         """The masses from the base to the worst case, after each backward step."""
