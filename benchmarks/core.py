@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 import gwsolve as gw
-from benchmarks.harness import Instance, Row, best, cloud, faster, number, peak_vectors
+from benchmarks.harness import Instance, Row, best, cloud, cube, faster, number, peak_vectors
 from gwsolve import GeometricWasserstein as Geometric
 
 
@@ -18,21 +18,13 @@ def rows(large: int) -> Iterator[Row]:
     yield instance.products("Exact, by radius, ess 0.7", partial(instance.solve, rule))
     for entropy in (0.0, 0.1):
         yield _against_torch(instance, entropy)
-    yield _against_torch(_uniform(large // 5), 0.01, steps=50)
+    yield _against_torch(cube(large // 5), 0.01, steps=50)
     yield from _stiff_flows()
     long = cloud(large // 10)
     for name, rule in (("Exact", Geometric(ess=0.01)), ("Flow", gw.GradientFlow(time=100))):
         solve = partial(long.solve, rule)
         seconds, vectors = best(solve), peak_vectors(solve, long.size)
         yield Row(f"{name}, memory over a long run", long.size, seconds, f"{vectors:.0f} vectors")
-
-
-def _uniform(size: int) -> Instance:
-    """Uniform points in four dimensions, and smooth losses plus noise."""
-    rng = np.random.default_rng(2)
-    points = rng.uniform(size=(size, 4))
-    losses = np.sin(2 * points[:, 0]) + points[:, 1] ** 2 / 2 + 0.3 * rng.normal(size=size)
-    return Instance(gw.knn_graph(points), losses)
 
 
 def _stiff_flows() -> Iterator[Row]:
@@ -44,7 +36,7 @@ def _stiff_flows() -> Iterator[Row]:
     case = "Flow on a star, ess 0.05, entropy 0.07"
     yield Row(case, size, smooth, f"{number(smooth / plain)}× that without")
     for instance, time, name in (
-        (_uniform(10_000), 10, "uniform"),
+        (cube(10_000), 10, "uniform"),
         (cloud(10_000), 1000, "Gaussian"),
     ):
         solve = partial(instance.solve, gw.GradientFlow(time=time, entropy=0.1))

@@ -72,9 +72,11 @@ def risk_curve(
         problem = samples.problem(losses, tol, device, start=end)
     fractions, weights = np.linspace(0, 1, n_points)[1:-1], None
     first = samples.reweight(problem, rule.with_params(ess=1.0))
+    points = [_point(first)]
     if return_weights:
         weights = np.empty((n_points, losses.size))
         weights[0], weights[-1] = first.weights, end.weights
+    del first
     between = None if return_weights or not fractions.size else end.rule.outline(problem, fractions)
     if between is None:
         between = []
@@ -82,7 +84,7 @@ def risk_curve(
             between.append(_point(result := samples.result(problem, weaker, solution)))
             if weights is not None:
                 weights[len(between)] = result.weights
-    points = [_point(first), *between, _point(end)]
+    points += [*between, _point(end)]
     strength, divergence, risk, ess = np.array(points, dtype=np.float64).T.copy()
     return RiskCurve(strength, divergence, risk, ess, weights)
 

@@ -91,7 +91,7 @@ class GeometricWasserstein(Ball):
         if self.entropy or not scaled.moves(cost):
             yield from super().weaker(problem, fractions)
             return
-        end = self._run(problem, scaled, lambda solver: solver.at_cost(cost))[0]
+        end = self._curve_end(problem, scaled, cost)
         for run in ExactWorstCase(scaled, problem.tol).before(end, fractions):
             solution = self._solution(scaled, run)
             yield self.with_params(radius=solution.divergence), solution
@@ -102,7 +102,7 @@ class GeometricWasserstein(Ball):
         scaled = ScaledProblem.of(problem)
         if not scaled.moves(cost := self.bound * scaled.layout.scale):
             return None
-        end = self._run(problem, scaled, lambda solver: solver.at_cost(cost))[0]
+        end = self._curve_end(problem, scaled, cost)
         found = ExactWorstCase(scaled, problem.tol).outline_before(end, fractions)
         radii, risks = found.costs / scaled.layout.scale, _mean(problem) + scaled.unit * found.gains
         risks = np.minimum(risks, problem.extremes[1])
@@ -135,6 +135,10 @@ class GeometricWasserstein(Ball):
             return self._solution(scaled, None)
         run, precedent = self._run(problem, scaled, ask)
         return replace(self._solution(scaled, run), resume=precedent)
+
+    def _curve_end(self, problem: Problem, scaled: ScaledProblem, cost: float) -> Run:
+        run, _ = self._run(problem, scaled, lambda solver: solver.at_cost(cost))
+        return replace(run, ladder=None)
 
     def _run(
         self, problem: Problem, scaled: ScaledProblem, ask: Callable[[BallSolver], Run]
