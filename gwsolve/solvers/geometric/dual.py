@@ -34,6 +34,8 @@ _ROUNDING = 2e-13
 _MOST_RESCALING = 10
 #: That takes a second solve, which is spared after a step that left under this share of the slope.
 _WELL_SCALED = 0.5
+#: On a parabola a shortened step leaves next to no slope. More than this share shows a kink.
+_KINK_SLOPE = 0.2
 #: A step may multiply a wanted mass by this much, unless holding it back leaves under this share
 #: of the gain.
 _MOST_GROWTH, _LEAST_GAIN_KEPT = 5, 1 / 4
@@ -164,8 +166,8 @@ class Dual:
                     break
                 # A step that overshot shows that the secants mislead, as they do across a kink.
                 self.is_off_scale = trial > 0 or abs(slope) > _WELL_SCALED
-                # Secants that led to an overshoot span a kink, and would mislead again.
-                if trial and self.pairs:
+                # Secants that led over a kink would mislead again.
+                if trial and self.pairs and slope > _KINK_SLOPE:
                     self.pairs.clear()
                 else:
                     self.pairs.append((length * step, swept.weights - start.weights))

@@ -85,3 +85,11 @@ def test_near_duplicates_take_few_sweeps(monkeypatch):
     assert len(calls) <= 900
     assert result.ess == pytest.approx(0.5, rel=1e-3)
     assert result.bounds == pytest.approx([result.objective] * 2, rel=1e-3)
+
+
+def test_conductances_over_twelve_decades_settle():
+    rng = np.random.default_rng(5)
+    graph, losses = np.diag(10 ** (12 * (rng.random(29) - 0.5)), 1), rng.exponential(size=30)
+    result = gw.reweight(losses, Geometric(ess=0.3, entropy=0.2), graph=graph, certify=True)
+    assert result.ess == pytest.approx(0.3, rel=1e-3)
+    assert result.bounds == pytest.approx([result.objective] * 2, rel=2e-3)
