@@ -184,7 +184,7 @@ def _spends_what_it_says(case: Case) -> None:
         if said is not None:
             warnings.warn(f"{rule!r} has no cvxpy form, so its divergence is trusted", stacklevel=1)
         spent = Measured(said or 0.0, TOL * (said or 0.0))
-    case.require(spent.value < np.inf, "the weights meet the constraints of its cvxpy form")
+    case.require(not np.isnan(spent.value), "the weights meet the constraints of its cvxpy form")
     if (radius := getattr(rule, "radius", None)) is not None:
         case.require(
             said is not None and spent.value <= radius + spent.error,
@@ -193,7 +193,7 @@ def _spends_what_it_says(case: Case) -> None:
     # With nothing to gain, a rule may count its budget as spent although no weight moves.
     if said is not None and np.abs(case.result.weights - case.base).sum() > WEIGHT_SLACK:
         case.require(
-            abs(said - spent.value) <= spent.error,
+            said == spent.value or abs(said - spent.value) <= spent.error,
             f"divergence is that of the weights ({said:.6g} against {spent.value:.6g})",
         )
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gwsolve.arguments.arrays import Floats
 from gwsolve.errors import ConvergenceError
 from gwsolve.problem import Problem
@@ -19,7 +21,7 @@ _SLICES, _SLICE_SAFETY = 16, 3.0
 
 
 class Measured(NamedTuple):
-    """``value`` is infinite where the weights break the rule's constraints."""
+    """``value`` is NaN where the weights break the rule's constraints."""
 
     value: float
     error: float
@@ -35,6 +37,8 @@ def measure_divergence(rule: Rule, problem: Problem, weights: Floats) -> Measure
     if rule.is_sliced and value < math.inf:
         coarse, value = value, _least_divergence(rule, problem, weights, 2 * _SLICES)
         change = abs(value - coarse)
+    if value == math.inf:
+        return Measured(value, 0.0)
     return Measured(value, _SLICE_SAFETY * change + _RELATIVE_ERROR * value + _ABSOLUTE_ERROR)
 
 
@@ -45,6 +49,14 @@ def _least_divergence(rule: Rule, problem: Problem, weights: Floats, slices: int
     mass = cp.Variable(size, nonneg=True)
     form = rule.definition(problem).form(mass / size, slices)
     divergence: Any = cp.Constant(0.0) + form.divergence
+    if [variable.id for variable in divergence.variables()] == [mass.id]:
+        # A formula needs no leeway, which would change it much where it is steep at a zero weight.
+        mass.value = size * weights
+        with np.errstate(divide="ignore"):
+            value = float(divergence.value)
+        if not form.constraints:
+            return value
+        divergence = cp.Constant(value)
     constraints = [conic.keeps_mass(mass, problem), *form.constraints]
     gap: Any = cp.norm_inf(mass - size * weights)
     try:
@@ -54,5 +66,5 @@ def _least_divergence(rule: Rule, problem: Problem, weights: Floats, slices: int
         conic.run(cp.Minimize(gap), constraints)
         if gap.value <= size * _LEEWAY:
             raise
-        return math.inf
+        return math.nan
     return float(divergence.value)

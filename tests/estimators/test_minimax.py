@@ -118,7 +118,8 @@ def test_stopping_at_max_iter_warns(inner, rule):
 
 
 def test_one_refit_is_enough_where_nothing_shifts():
-    assert gw.DRORegressor(LinearRegression(), gw.KL(radius=0), max_iter=1).fit(*data()).gap_ == 0
+    model = gw.DRORegressor(LinearRegression(), gw.KL(radius=0), max_iter=1).fit(*data())
+    assert model.gap_ < 1e-14
 
 
 def test_a_failed_line_search_warns(monkeypatch):

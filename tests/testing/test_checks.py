@@ -6,6 +6,7 @@ import pytest
 import gwsolve as gw
 from gwsolve.numerics import location
 from gwsolve.testing import check_against_cvxpy, check_rule
+from gwsolve.testing.divergence import measure_divergence
 
 
 def broken(damage):
@@ -154,3 +155,10 @@ def test_an_objective_that_falls_with_the_radius_is_caught():
 
     with pytest.raises(AssertionError, match="grows with the radius"):
         check_rule(Shrinking(radius=0.1))
+
+
+@pytest.mark.parametrize("power", [0.1, 0.3, 0, -1])
+def test_a_divergence_that_is_steep_at_a_zero_weight_is_measured_exactly(power):
+    rule, problem = gw.CressieRead(power), gw.Problem(np.array([0.0, 1.0]), np.full(2, 0.5))
+    expected = (1 - 2 ** (power - 1)) / (power * (1 - power)) if power > 0 else np.inf
+    assert measure_divergence(rule, problem, np.array([0.0, 1.0])).value == pytest.approx(expected)
