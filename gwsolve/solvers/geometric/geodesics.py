@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +19,9 @@ from gwsolve.solvers.ode.runs import Run
 #: All that is left to gain may be this many times what the next step promises, and what the two
 #: before it did. On a rough problem one promise can be small by chance.
 _GAIN_SHORTFALLS = (20, 4, 1)
+#: A search of more steps converges as a power of their number, so what is left grows with it.
+#: That factor is bounded, so that the search still ends.
+_QUICK_STEPS, _MOST_SLOWNESS = 10, 8.0
 #: Once the first run has settled, shorter steps move the potential by little and the value by its
 #: square. The sweep's own cost, which follows the potential, may then be off by this many ``tol``.
 _REFINED_SLACK = 10.0
@@ -46,11 +48,13 @@ def squared_distance(
     The sweep's own cost must settle too, to ``slack`` times that, lest a slow mode be missed.
     """
 
-    gains = deque[float](maxlen=len(_GAIN_SHORTFALLS))
+    gains: list[float] = []
 
     def done(swept: Swept, forecast: Forecast) -> bool:
-        gains.appendleft(forecast.gain)
-        left = max(abs(forecast.cost) / slack, *map(operator.mul, gains, _GAIN_SHORTFALLS))
+        gains.append(forecast.gain)
+        promised = max(map(operator.mul, reversed(gains), _GAIN_SHORTFALLS))
+        slowness = min(max(len(gains) / _QUICK_STEPS, 1.0), _MOST_SLOWNESS)
+        left = max(abs(forecast.cost) / slack, slowness * promised)
         return left <= tol * swept.cost and is_close(swept, forecast)
 
     swept, forecast = dual.minimise(FixedMarginal(wanted), potential, done)
