@@ -1,5 +1,7 @@
 """The checks on what `DROLoss` is built from, and called with."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sized
 from typing import Any
 

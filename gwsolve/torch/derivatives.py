@@ -1,5 +1,7 @@
 """A value and its gradient, found outside PyTorch, as one step of autograd."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn

@@ -1,5 +1,7 @@
 """The module that reduces losses to a worst case."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from copy import copy

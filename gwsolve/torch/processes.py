@@ -1,5 +1,7 @@
 """One batch, from the parts that the processes of a distributed run hold."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +20,12 @@ class JoinedBatch(NamedTuple):
     processes: int
 
     @classmethod
-    def alone(cls, losses: torch.Tensor, indices: torch.Tensor | None) -> "JoinedBatch":
+    def alone(cls, losses: torch.Tensor, indices: torch.Tensor | None) -> JoinedBatch:
         rows = None if indices is None else indices.numpy(force=True).astype(np.intp)
         return cls(losses.numpy(force=True).astype(np.float64), rows, slice(None), 1)
 
     @classmethod
-    def across(
-        cls, group: Any, losses: torch.Tensor, indices: torch.Tensor | None
-    ) -> "JoinedBatch":
+    def across(cls, group: Any, losses: torch.Tensor, indices: torch.Tensor | None) -> JoinedBatch:
         """Every process in ``group`` must call this. Their parts may be of any sizes."""
         sizes = torch.cat(_gather(torch.tensor([len(losses)], device=losses.device), group))
         # One message carries both: a float64 holds any position exactly.
