@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.expected import CodedTable, Folds, capped, expected_losses
+from gwsolve.expected import CodedTable, Folds, NeighbourMeans, capped, expected_losses
 from gwsolve.expected.coding import MOST_COLUMNS, most_related
 from gwsolve.graph.averaging import Smoother
 from gwsolve.graph.graph import Graph
@@ -97,7 +97,8 @@ class Study:
         """From the table and the graph, or from the groups where there is nothing else."""
         if self.coded is None and self.graph is None:
             return self.expected_by_group
-        return self._expected(table=self.coded, graph=self.graph)
+        neighbours = self.graph and NeighbourMeans(self.graph, self.base, self.folds)
+        return self._expected(table=self.coded, neighbours=neighbours)
 
     @cached_property
     def expected_by_group(self) -> Floats:

@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 import gwsolve as gw
-from gwsolve.expected import CodedTable, Folds, capped, expected_losses
+from gwsolve.expected import CodedTable, Folds, NeighbourMeans, capped, expected_losses
 
 SIZE = 2000
 RNG = np.random.default_rng(0)
@@ -15,18 +15,18 @@ WIDE = sparse.hstack(
     [sparse.random_array((SIZE, 400), density=0.01, random_state=RNG), np.eye(40)[KIND]],
     format="csr",
 )
+FOLDS = Folds.deal(SIZE, np.random.default_rng(1), 5)
 SOURCES = {
     "numbers": lambda: {"table": CodedTable.of(pd.DataFrame(POINTS))},
     "levels": lambda: {"table": CodedTable.of(pd.DataFrame({"kind": KIND.astype(str)}))},
     "sparse": lambda: {"table": CodedTable.of(sparse.csr_array(WIDE))},
-    "graph": lambda: {"graph": gw.knn_graph(POINTS)},
+    "graph": lambda: {"neighbours": NeighbourMeans(gw.knn_graph(POINTS), BASE, FOLDS)},
     "groups": lambda: {"groups": KIND},
 }
 
 
 def estimate(losses, source, **options):
-    folds = Folds.deal(SIZE, np.random.default_rng(1), 5)
-    return expected_losses(losses, BASE, folds, **SOURCES[source](), **options)
+    return expected_losses(losses, BASE, FOLDS, **SOURCES[source](), **options)
 
 
 @pytest.mark.parametrize("source", SOURCES)

@@ -9,7 +9,7 @@ from gwsolve.estimators.recipes.contest import Candidate, Contest, Judged, ascen
 from gwsolve.estimators.recipes.settings import Settings
 from gwsolve.estimators.task import Learner, Task
 from gwsolve.estimators.training_report import Trained
-from gwsolve.expected import Folds, expected_losses
+from gwsolve.expected import Folds, NeighbourMeans, expected_losses
 from gwsolve.reweighting import reweight
 from gwsolve.rules.cvar import CVaR
 from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
@@ -30,13 +30,14 @@ class WorstCaseAscent:
     def __init__(self, task: Task, smoothing: int) -> None:
         self.task, self.steps = task, 0
         self.folds = Folds.deal(task.y.size, np.random.default_rng(task.seed))
+        self.neighbours = NeighbourMeans(task.graph, task.base, self.folds)
         self.adversary = Adversary(task, GeometricWasserstein(ess=_ESS), smoothing, _TOL)
         self.expected = np.zeros(task.y.size)
         self.worst: Floats | None = None
 
     def judge(self, candidate: Candidate) -> Judged:
         task, losses = self.task, self.task.bounded_losses(candidate.predictions)
-        self.expected = expected_losses(losses, task.base, self.folds, graph=task.graph)
+        self.expected = expected_losses(losses, task.base, self.folds, neighbours=self.neighbours)
         self.worst, self.steps = None, self.steps + 1
         focus = reweight(self.expected, CVaR(_WORST_SERVED), base_weights=task.base).weights
         return Judged.on(candidate, focus)
