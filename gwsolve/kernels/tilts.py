@@ -7,7 +7,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels.formulas import span
 from gwsolve.kernels.jit import kernel
-from gwsolve.kernels.simd.elementary import exp_of_negative, log_of_one_plus
+from gwsolve.kernels.simd.elementary import exp_of_negative, log_of_one_plus, log_of_plus
 from gwsolve.kernels.simd.lanes import (
     WIDTH,
     Lanes,
@@ -112,6 +112,26 @@ def tilt_sums(
         sum_of(square),
         sum_of(active),
     )
+
+
+@summing()
+def reciprocal_sums(
+    start: int, stop: int, drops: Floats, base: Floats, log_slope: float, bend: float, out: Floats
+) -> tuple[float, float, float]:
+    """Set ``out`` to q·(1 + c·d)^(−1/bend), from log c. Gives Σ q·log(1 + c·d), Σ out, Σ out·d."""
+    # Whatever of c is beyond the floats is taken out of the logarithm.
+    beyond = larger(log_slope - LARGEST_EXPONENT, 0.0)
+    slope, one = math.exp(log_slope - beyond), math.exp(-beyond)
+    logs = total = reach = each(0.0)
+    for i in range(start, stop, WIDTH):
+        drop, mass = load(drops, i, stop, 0.0), load(base, i, stop, 0.0)
+        log = where(drop > 0.0, beyond + log_of_plus(slope * drop, one), 0.0)
+        weight = mass * exp_of_negative(log * (-1 / bend))
+        store(out, i, stop, weight)
+        logs += mass * log
+        total += weight
+        reach += weight * drop
+    return sum_of(logs), sum_of(total), sum_of(reach)
 
 
 @summing()

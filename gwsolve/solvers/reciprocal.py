@@ -5,11 +5,12 @@ Here d is how far a loss lies below the largest, over their range. No weight rea
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.kernels.tilts import reciprocal_sums
 from gwsolve.numerics.measures import LARGEST_EXPONENT, chi_square, inner, power_divergence
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
@@ -32,15 +33,6 @@ def divergence_of(ratios: Floats, base: Floats, power: float) -> float:
         logs = np.log(ratios)
         grown = np.expm1(power * logs) / power if power else logs
         return max(float((base * (ratios - 1 - grown)).sum()) / (1 - power), 0.0)
-
-
-def log_ramp(log_slope: Any, drops: Floats) -> Floats:
-    """log(1 + c·d), from log c, even where c is beyond the floats."""
-    if (log_slope if isinstance(log_slope, float) else log_slope.max()) < LARGEST_EXPONENT:
-        ramp = np.exp(log_slope) * drops
-        return np.log1p(ramp, out=ramp)
-    with np.errstate(divide="ignore"):
-        return np.logaddexp(0.0, log_slope + np.log(drops))
 
 
 class _Point(NamedTuple):
@@ -100,17 +92,16 @@ class ReciprocalTilt:
         """The strength is c or, below power 0, where c can overflow, the ratios' spread less 1."""
         log_end = max(self.bend, 1.0) * math.log1p(strength)
         log_slope = log_end + math.log(-math.expm1(-log_end))
-        tilt = log_ramp(log_slope, self.drops)
-        mean_log_ramp = inner(self.base, tilt)
-        np.exp(np.multiply(tilt, -1 / self.bend, out=tilt), out=tilt)
-        total = inner(self.base, tilt)
-        weights = np.multiply(tilt, self.base, out=tilt)
+        weights = np.empty(self.base.size)
+        mean_log_ramp, total, moment = reciprocal_sums(
+            0, weights.size, self.drops, self.base, log_slope, self.bend, weights
+        )
         weights /= total
         if self.power == 0:
             divergence = difference = math.log(total) + mean_log_ramp
         else:
             # Σ q·(p/q)ᵏ = total^(1 − k)·(1 + c·⟨p, d⟩).
-            reach = inner(weights, self.drops)
+            reach = moment / total
             grown = np.logaddexp(0.0, log_slope + math.log(reach)) if reach else 0.0
             difference = math.expm1(min(self.bend * math.log(total) + grown, LARGEST_EXPONENT))
             divergence = -difference / (self.power * self.bend)

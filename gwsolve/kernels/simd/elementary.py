@@ -44,8 +44,14 @@ def exp_of_negative(x: Lanes) -> Lanes:
 @inlined
 def log_of_one_plus(x: Lanes) -> Lanes:
     """For −1 < x ≤ 0, to a few units in the last place."""
-    whole = 1.0 + x
-    return _log_of_sum(whole, x - (whole - 1.0))
+    return log_of_plus(x, 1.0)
+
+
+@inlined
+def log_of_plus(x: Lanes, addend: float) -> Lanes:
+    """Likewise, of any sum that is a normal positive float. Its rounding is not lost."""
+    whole = addend + x
+    return _log_of_sum(whole, x - (whole - addend))
 
 
 @inlined

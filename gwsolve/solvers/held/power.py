@@ -15,7 +15,7 @@ from gwsolve.arguments.partitions import Partition
 from gwsolve.numerics.measures import LARGEST_EXPONENT, inner
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.problem import Problem, Solution
-from gwsolve.solvers.reciprocal import divergence_of, log_ramp
+from gwsolve.solvers.reciprocal import divergence_of
 
 #: Below this variance of the ratios, their first-order form is exact to rounding.
 _LINEAR = 1e-16
@@ -113,7 +113,7 @@ class HeldTilt:
     def _tilt(self, log_slopes: Floats) -> tuple[Floats, Floats]:
         """g, and the ramp of which it is a power."""
         if self.excess < 0:
-            logs = log_ramp((log_slopes + math.log(-self.excess))[self.strata.codes], -self.drops)
+            logs = _log_ramp((log_slopes + math.log(-self.excess))[self.strata.codes], -self.drops)
             return np.exp(logs / self.excess), np.exp(np.minimum(logs, LARGEST_EXPONENT))
         ramp = (self.excess * np.exp(log_slopes))[self.strata.codes]
         ramp *= self.drops
@@ -140,3 +140,12 @@ class HeldTilt:
 
     def _solution(self, ratios: Floats, penalty: float) -> Solution:
         return Solution(self.problem.base * ratios, self._divergence(ratios), penalty)
+
+
+def _log_ramp(log_slope: Floats, drops: Floats) -> Floats:
+    """log(1 + c·d), from log c, even where c is beyond the floats."""
+    if log_slope.max() < LARGEST_EXPONENT:
+        ramp = np.exp(log_slope) * drops
+        return np.log1p(ramp, out=ramp)
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(0.0, log_slope + np.log(drops))
