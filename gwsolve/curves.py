@@ -8,8 +8,9 @@ import numpy as np
 from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Floats, as_vector, require_count, require_number
 from gwsolve.problem import Problem
-from gwsolve.reweighting import Reweighting, Samples
+from gwsolve.reweighting import Reweighting, as_result, as_start, solve_problem
 from gwsolve.rules.base import CurvePoint, Rule
+from gwsolve.samples import Samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +70,9 @@ def risk_curve(
     problem = samples.problem(losses, tol, device)
     end = _strongest(samples, problem, rule, min_ess)
     if rule.needs_graph:
-        problem = samples.problem(losses, tol, device, start=end)
+        problem = samples.problem(losses, tol, device, as_start(samples, end))
     fractions, weights = np.linspace(0, 1, n_points)[1:-1], None
-    first = samples.reweight(problem, rule.with_params(ess=1.0))
+    first = solve_problem(samples, problem, rule.with_params(ess=1.0))
     points = [_point(first)]
     if return_weights:
         weights = np.empty((n_points, losses.size))
@@ -81,7 +82,7 @@ def risk_curve(
     if between is None:
         between = []
         for weaker, solution in end.rule.weaker(problem, fractions):
-            between.append(_point(result := samples.result(problem, weaker, solution)))
+            between.append(_point(result := as_result(samples, problem, weaker, solution)))
             if weights is not None:
                 weights[len(between)] = result.weights
     points += [*between, _point(end)]
@@ -90,11 +91,13 @@ def risk_curve(
 
 
 def _strongest(samples: Samples, problem: Problem, rule: Rule, min_ess: float) -> Reweighting:
-    end = samples.reweight(problem, rule.with_params(ess=min(min_ess, rule.target_ess or 1.0)))
-    if rule.target_ess is None and (own := samples.reweight(problem, rule)).risk > end.risk:
+    end = solve_problem(
+        samples, problem, rule.with_params(ess=min(min_ess, rule.target_ess or 1.0))
+    )
+    if rule.target_ess is None and (own := solve_problem(samples, problem, rule)).risk > end.risk:
         if own.divergence is None:
             return own
-        return samples.reweight(problem, rule.with_params(radius=own.divergence))
+        return solve_problem(samples, problem, rule.with_params(radius=own.divergence))
     return end
 
 

@@ -10,30 +10,19 @@ import numpy as np
 from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import (
     Floats,
-    Indices,
-    as_distribution,
     as_floats,
     as_vector,
     require_choice,
-    require_number,
 )
-from gwsolve.arguments.groups import as_groups
-from gwsolve.arguments.partitions import Partition
 from gwsolve.errors import ConvergenceError
-from gwsolve.graph.convert import rows_of
-from gwsolve.graph.costs.cost import Cost
-from gwsolve.graph.costs.matrices import as_cost
-from gwsolve.graph.graph import Graph, as_graph
 from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Rule
 from gwsolve.rules.compiled import plain_call_of
 from gwsolve.runtime.caching import cached_property
+from gwsolve.samples import Samples
 from gwsolve.solvers.conic import require_small
-from gwsolve.solvers.devices.choice import require_cuda
 
-#: A looser ``tol`` saves no steps, and would let the stopping tests pass on nothing.
-_LOOSEST = 0.1
 #: Mass that crosses between strata beyond this is no solver's rounding, even cvxpy's.
 _HELD = 1e-5
 SOLVERS = ("auto", "cvxpy")
@@ -172,7 +161,8 @@ def reweight(
     samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold, cost)
     if certify and type(rule).bounds is Rule.bounds:
         raise ValueError(f"{type(rule).__name__} has no proof of its objective; drop certify=True")
-    return samples.reweight(samples.problem(losses, tol, device, start), rule, solver, certify)
+    problem = samples.problem(losses, tol, device, as_start(samples, start))
+    return solve_problem(samples, problem, rule, solver, certify)
 
 
 def _in_one_call(losses: Any, rule: Rule) -> Reweighting | None:
@@ -193,177 +183,64 @@ def _in_one_call(losses: Any, rule: Rule) -> Reweighting | None:
     return Reweighting(weights, risk, objective, divergence, penalty, rule.__copy__(), ess, 0.0)
 
 
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """The checked arguments that do not change with the losses, for reuse.
-
-    ``base``, ``graph`` and ``strata`` are over the samples that are ``present`` or, where those
-    are pooled into ``groups``, over the groups. With a ``cost``, every sample is present.
-    """
-
-    size: int
-    present: np.ndarray | None
-    base: Floats
-    graph: Graph | None
-    groups: Partition | None = None
-    strata: Partition | None = None
-    cost: Cost | None = None
-
-    @classmethod
-    def of(
-        cls,
-        size: int,
-        rule: Rule,
-        graph: Any,
-        base_weights: Any,
-        groups: Any = None,
-        hold: Any = None,
-        cost: Any = None,
-    ) -> "Samples":
-        require_rule(rule)
-        base = as_distribution(base_weights, "base_weights", size)
-        graph, cost = _geometry(size, rule, graph, cost, groups)
-        if base_weights is None or base.min() > 0 or rule.reaches_absent or cost:
-            samples = cls(size, None, base, graph, cost=cost)
-        else:
-            present = base > 0
-            samples = cls(size, present, base[present], graph and graph.subgraph(present))
-        return samples if groups is None and hold is None else samples._divided(groups, hold)
-
-    def _divided(self, groups: Any, hold: Any) -> "Samples":
-        def codes(labels: Any, name: str) -> Indices:
-            every = as_groups(labels, name, self.size).codes
-            return every if self.present is None else every[self.present]
-
-        if hold is None:
-            pooled = Partition.of(codes(groups, "groups"), self.base)
-            return replace(self, base=pooled.masses, groups=pooled)
-        held = codes(hold, "hold")
-        if groups is None:
-            graph = self.graph and _within(self.graph, held)
-            cost = self.cost and self.cost.within(held)
-            return replace(self, graph=graph, cost=cost, strata=Partition.of(held, self.base))
-        cells = as_groups(np.column_stack([codes(groups, "groups"), held]), "groups", held.size)
-        pooled = Partition.of(cells.codes, self.base)
-        strata = Partition.of(held[pooled.members], pooled.masses)
-        return replace(self, base=pooled.masses, groups=pooled, strata=strata)
-
-    def problem(
-        self,
-        losses: Floats,
-        tol: float = 1e-3,
-        device: str = "cpu",
-        start: Reweighting | None = None,
-    ) -> Problem:
-        require_number(tol, "tol", "(0, inf)")
-        require_choice(device, "device", ("cpu", "cuda"))
-        if device == "cuda":
-            require_cuda()
-        losses = losses if self.present is None else losses[self.present]
-        strata = None if self.graph or self.cost else self.strata
-        tol, earlier = min(float(tol), _LOOSEST), None if start is None else self._earlier(start)
-        problem = Problem(losses, self.base, self.graph, tol, device, strata, earlier, self.cost)
-        if problem.loss_range == math.inf:
-            raise ValueError("losses span more than the largest float; divide them by a constant")
-        return replace(problem, losses=self.groups.means(losses)) if self.groups else problem
-
-    def _earlier(self, start: Any) -> Solution:
-        if not isinstance(start, Reweighting):
-            raise TypeError(f"start must be a result of reweight, not {type(start).__name__}")
-        if start.weights.size != self.size:
-            raise ValueError(
-                f"start has {start.weights.size} samples, but there are {self.size} losses; "
-                "pass a result on the same samples"
-            )
-        weights = start.weights if self.present is None else start.weights[self.present]
-        weights = self.groups.sums(weights) if self.groups else weights
-        return Solution(weights, start.divergence, start.penalty, start.error, resume=start._resume)
-
-    def reweight(
-        self, problem: Problem, rule: Rule, solver: str = "auto", certify: bool = False
-    ) -> Reweighting:
-        if solver == "cvxpy":
-            require_small(problem)
-        if (ess := rule.target_ess) is not None:
-            rule, solution = rule.calibrate(problem, ess)
-        if solver == "cvxpy":
-            solution = rule.solve_conic(problem)
-        elif ess is None:
-            solution = rule.solution(problem)
-        result = self.result(problem, rule, solution)
-        return replace(result, bounds=rule.bounds(problem, solution)) if certify else result
-
-    def result(self, problem: Problem, rule: Rule, solution: Solution) -> Reweighting:
-        weights = as_floats(solution.weights, "weights")
-        if weights.shape != self.base.shape:
-            raise ValueError(
-                f"{rule!r} gave weights of shape {weights.shape}, not {self.base.shape}"
-            )
-        if self.strata and np.abs(self.strata.sums(weights) - self.strata.masses).sum() > _HELD:
-            raise ValueError(f"{rule!r} moved mass between the strata of hold; mend its solve_held")
-        risk, shift = inner(problem.losses, weights), chi_square(weights, self.base)
-        if not math.isfinite(risk):
-            raise ConvergenceError(
-                f"{rule!r} overflowed; narrow the range of the losses or weights"
-            )
-        # Rounding must not carry a mean past the losses.
-        risk = min(max(risk, problem.extremes[0]), problem.extremes[1])
-        return Reweighting(
-            weights=self.expand(weights),
-            risk=risk,
-            objective=rule.objective(risk, solution),
-            divergence=solution.divergence,
-            penalty=solution.penalty,
-            # A search may change the caller's rule in place later.
-            rule=copy(rule),
-            ess=1 / (1 + shift),
-            error=float(solution.error),
-            threshold=solution.threshold,
-            _resume=solution.resume,
-            _plan=solution.plan,
-        )
-
-    def expand(self, values: Floats) -> Floats:
-        """For every sample: its share of its group's, or zero if it is absent."""
-        if self.groups:
-            values = self.groups.divided(values)
-        if self.present is None:
-            return values
-        full = np.zeros(self.size)
-        full[self.present] = values
-        return full
-
-
-def _geometry(
-    size: int, rule: Rule, graph: Any, cost: Any, groups: Any
-) -> tuple[Graph | None, Cost | None]:
-    """Whichever of the two the rule moves mass by."""
-    name, takes_cost = type(rule).__name__, getattr(rule, "takes_cost", False)
-    if not rule.needs_graph:
-        return None, None
-    if groups is not None:
+def as_start(samples: Samples, start: Any) -> Solution | None:
+    """An earlier result, as `Problem.start`."""
+    if start is None:
+        return None
+    if not isinstance(start, Reweighting):
+        raise TypeError(f"start must be a result of reweight, not {type(start).__name__}")
+    if start.weights.size != samples.size:
         raise ValueError(
-            f"{name} moves weight along a graph or by a cost, so it takes no groups; "
-            "use a rule such as KL or ChiSquare"
+            f"start has {start.weights.size} samples, but there are {samples.size} losses; "
+            "pass a result on the same samples"
         )
-    if takes_cost and cost is not None:
-        if graph is not None:
-            raise ValueError(f"{name} takes a graph or a cost, but got both; leave one out")
-        return None, as_cost(cost, size)
-    if graph is None or isinstance(graph, Cost):
-        other = "cost=PointCloud(X) or a matrix of costs" if takes_cost else "your own"
-        raise ValueError(f"{name} needs a graph; pass graph=knn_graph(X), or {other}")
-    return as_graph(graph, size), None
+    weights = start.weights if samples.present is None else start.weights[samples.present]
+    weights = samples.groups.sums(weights) if samples.groups else weights
+    return Solution(weights, start.divergence, start.penalty, start.error, resume=start._resume)
 
 
-def _within(graph: Graph, strata: Indices) -> Graph:
-    """Without the edges between strata."""
-    links = graph.to_scipy()
-    links.data *= strata[rows_of(links)] == strata[links.indices]
-    return Graph(links)
+def solve_problem(
+    samples: Samples, problem: Problem, rule: Rule, solver: str = "auto", certify: bool = False
+) -> Reweighting:
+    if solver == "cvxpy":
+        require_small(problem)
+    if (ess := rule.target_ess) is not None:
+        rule, solution = rule.calibrate(problem, ess)
+    if solver == "cvxpy":
+        solution = rule.solve_conic(problem)
+    elif ess is None:
+        solution = rule.solution(problem)
+    result = as_result(samples, problem, rule, solution)
+    return replace(result, bounds=rule.bounds(problem, solution)) if certify else result
 
 
-def require_rule(rule: Any) -> None:
-    if not isinstance(rule, Rule):
-        raise TypeError(f"rule must be a rule instance, such as KL(radius=0.1), not {rule!r}")
-    rule.validate()
+def as_result(samples: Samples, problem: Problem, rule: Rule, solution: Solution) -> Reweighting:
+    weights = as_floats(solution.weights, "weights")
+    if weights.shape != samples.base.shape:
+        raise ValueError(
+            f"{rule!r} gave weights of shape {weights.shape}, not {samples.base.shape}"
+        )
+    if (
+        samples.strata
+        and np.abs(samples.strata.sums(weights) - samples.strata.masses).sum() > _HELD
+    ):
+        raise ValueError(f"{rule!r} moved mass between the strata of hold; mend its solve_held")
+    risk, shift = inner(problem.losses, weights), chi_square(weights, samples.base)
+    if not math.isfinite(risk):
+        raise ConvergenceError(f"{rule!r} overflowed; narrow the range of the losses or weights")
+    # Rounding must not carry a mean past the losses.
+    risk = min(max(risk, problem.extremes[0]), problem.extremes[1])
+    return Reweighting(
+        weights=samples.expand(weights),
+        risk=risk,
+        objective=rule.objective(risk, solution),
+        divergence=solution.divergence,
+        penalty=solution.penalty,
+        # A search may change the caller's rule in place later.
+        rule=copy(rule),
+        ess=1 / (1 + shift),
+        error=float(solution.error),
+        threshold=solution.threshold,
+        _resume=solution.resume,
+        _plan=solution.plan,
+    )

@@ -12,10 +12,11 @@ from gwsolve.batch.one_pass import solve_in_one_pass
 from gwsolve.batch.reweightings import Reweightings
 from gwsolve.batch.row_arguments import Batch, is_per_row, require_same_order
 from gwsolve.kernels.threads import CHUNK
-from gwsolve.reweighting import SOLVERS, Reweighting, Samples
+from gwsolve.reweighting import SOLVERS, Reweighting, solve_problem
 from gwsolve.rules.base import Rule
 from gwsolve.rules.compiled import closed_form_of
 from gwsolve.runtime.workers import run_all
+from gwsolve.samples import Samples
 
 
 def reweight_many(
@@ -121,7 +122,7 @@ def _reweight_rows(
         try:
             samples = source if isinstance(source, Samples) else source(batch.base_of(row))
             problem = samples.problem(np.array(losses), tol, device)
-            results.append(samples.reweight(problem, batch.rule_of(row), solver))
+            results.append(solve_problem(samples, problem, batch.rule_of(row), solver))
         except Exception as error:
             error.add_note(f"in row {first + row} of losses_2d")
             raise

@@ -9,8 +9,8 @@ from scipy.sparse import issparse
 
 from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Floats, Indices, as_floats, require_finite, require_number
-from gwsolve.reweighting import require_rule
 from gwsolve.rules.base import Rule
+from gwsolve.samples import require_rule
 
 #: Between these, a row's total and its inverse are normal floats with room to spare.
 _LEAST_TOTAL, _MOST_TOTAL = 1e-100, 1e100

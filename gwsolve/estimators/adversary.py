@@ -8,8 +8,9 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, as_vector
 from gwsolve.estimators.task import Task
 from gwsolve.graph.averaging import Smoother
-from gwsolve.reweighting import Reweighting, Samples
+from gwsolve.reweighting import Reweighting, as_start, solve_problem
 from gwsolve.rules.base import Rule
+from gwsolve.samples import Samples
 
 #: The objective is stationary in the weights, so its relative error is far below their L1 error.
 _NOISE_PER_ERROR = 0.01
@@ -55,8 +56,8 @@ class Adversary:
     def attack(self, losses: Floats) -> Attack:
         losses = as_vector(losses, "the estimator's losses")
         seen = self.smoother.smooth(losses) if self.smoother else losses
-        problem = self.samples.problem(seen, self.tol, start=self.latest)
-        self.latest = result = self.samples.reweight(problem, self.rule)
+        problem = self.samples.problem(seen, self.tol, start=as_start(self.samples, self.latest))
+        self.latest = result = solve_problem(self.samples, problem, self.rule)
         self.rule, self.noise = result.rule, max(self.noise, _NOISE_PER_ERROR * result.error)
         weights = self.smoother.pull_back(result.weights) if self.smoother else result.weights
         if self.say:

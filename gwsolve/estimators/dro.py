@@ -21,8 +21,8 @@ from gwsolve.estimators.recipes.settings import Settings
 from gwsolve.estimators.task import Learner, Task
 from gwsolve.estimators.training_report import Trained
 from gwsolve.estimators.wrapped import WrappedLearner, final_model, rows_of_params
-from gwsolve.reweighting import require_rule
 from gwsolve.rules.base import Rule
+from gwsolve.samples import require_rule
 
 #: What an estimator that gwsolve 0.1.0 stored lacks: parameters, and attributes if it is fitted.
 _NEW_PARAMETERS = {"max_cost": None, "verbose": False}

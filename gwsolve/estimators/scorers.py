@@ -17,8 +17,9 @@ from gwsolve.arguments.groups import Groups, as_groups
 from gwsolve.estimators.task import coordinates, sample_losses
 from gwsolve.estimators.wrapped import predictions
 from gwsolve.graph.neighbours.knn import knn_graph
-from gwsolve.reweighting import require_rule, reweight
+from gwsolve.reweighting import reweight
 from gwsolve.rules.base import Rule
+from gwsolve.samples import require_rule
 
 #: Integers with no more distinct values than this, which repeat, are labels whatever their size.
 _FEW_CLASSES = 20

@@ -10,8 +10,9 @@ import numpy as np
 from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import as_vector, require_count
 from gwsolve.problem import Problem
-from gwsolve.reweighting import Reweighting, Samples
+from gwsolve.reweighting import Reweighting, solve_problem
 from gwsolve.rules.base import Rule
+from gwsolve.samples import Samples
 from gwsolve.solvers.conic import MAX_ARCS, Definition, keeps_mass, membership
 from gwsolve.solvers.duals import DualForm
 
@@ -79,7 +80,7 @@ def worst_case_expression(
 def _solved(samples: Samples, rule: Rule, losses: Any) -> Reweighting:
     values = {name: float(symbol.value) for name, symbol in rule.symbols().items()}
     problem = samples.problem(as_vector(losses, "loss_expr.value"), _VALUE_TOL)
-    return samples.reweight(problem, rule.with_params(**values))
+    return solve_problem(samples, problem, rule.with_params(**values))
 
 
 def _checked_symbols(rule: Any) -> dict[str, Any]:

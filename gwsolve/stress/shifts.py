@@ -7,10 +7,11 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.curves import RiskCurve, risk_curve
-from gwsolve.reweighting import Samples
+from gwsolve.reweighting import solve_problem
 from gwsolve.rules.chi_square import ChiSquare
 from gwsolve.rules.cvar import CVaR
 from gwsolve.rules.kl import KL
+from gwsolve.samples import Samples
 from gwsolve.stress.findings import REPORTED_ESS, Band
 from gwsolve.stress.intervals import Estimate
 from gwsolve.stress.study import Study
@@ -59,7 +60,9 @@ class Shifts:
         weights, estimates = base, [self.measured(base, None)]
         reported, is_confirmed, reach = base, bool(regions), []
         for ess in ESS[1:]:
-            tried = [samples.reweight(problem, ChiSquare(ess=ess)).weights for problem in problems]
+            tried = [
+                solve_problem(samples, problem, ChiSquare(ess=ess)).weights for problem in problems
+            ]
             best = int(np.argmax([self.sign * (w @ study.intervals.losses) for w in tried]))
             found = self.measured(tried[best], None if best else expected)
             reach.append(found)

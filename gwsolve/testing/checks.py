@@ -7,8 +7,8 @@ import hypothesis
 import numpy as np
 
 from gwsolve.problem import Problem
-from gwsolve.reweighting import require_rule
 from gwsolve.rules.base import Property, Rule
+from gwsolve.samples import require_rule
 from gwsolve.testing.case import TOL, VALUE_SLACK, WEIGHT_SLACK, Case, solve_example
 from gwsolve.testing.divergence import Measured, measure_divergence
 from gwsolve.testing.strategies import Example, examples

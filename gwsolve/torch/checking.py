@@ -12,8 +12,8 @@ from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Indices
 from gwsolve.graph.costs.cost import Cost
 from gwsolve.graph.graph import Graph
-from gwsolve.reweighting import Samples
 from gwsolve.rules.base import Rule
+from gwsolve.samples import Samples
 
 NO_SET = (
     "this DROLoss was given no training set for indices to point into; call loss(losses) to solve "

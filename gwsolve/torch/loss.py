@@ -12,12 +12,13 @@ import numpy as np
 import torch
 
 from gwsolve.arguments.arrays import Floats, require_number
-from gwsolve.reweighting import Reweighting, Samples, require_rule
+from gwsolve.reweighting import Reweighting, as_start, solve_problem
 from gwsolve.rules.base import Rule
 from gwsolve.rules.cvar import CVaR
 from gwsolve.rules.median_of_means import MedianOfMeans
 from gwsolve.rules.total_variation import TotalVariation
 from gwsolve.rules.wasserstein import Wasserstein
+from gwsolve.samples import Samples, require_rule
 from gwsolve.solvers.devices.choice import has_cuda
 from gwsolve.torch.checking import NO_SET, as_indices, as_losses, require_batch, training_set
 from gwsolve.torch.derivatives import Reduce, Reduced
@@ -154,7 +155,8 @@ class DROLoss(torch.nn.Module):
         self, is_cuda: bool, samples: Samples, losses: Floats, start: Reweighting | None = None
     ) -> Reweighting:
         device = "cuda" if is_cuda and self.rule.needs_graph and has_cuda() else "cpu"
-        return samples.reweight(samples.problem(losses, self.tol, device, start), self.rule)
+        problem = samples.problem(losses, self.tol, device, as_start(samples, start))
+        return solve_problem(samples, problem, self.rule)
 
     def _start_memory(self) -> None:
         self.memory = memory_for(self.samples) if self.samples else None

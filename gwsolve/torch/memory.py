@@ -13,7 +13,8 @@ import torch
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.arguments.partitions import Partition
-from gwsolve.reweighting import Reweighting, Samples
+from gwsolve.reweighting import Reweighting
+from gwsolve.samples import Samples
 
 #: The module's buffers, by name. All that changes is in them, so a checkpoint holds it all.
 State = dict[str, torch.Tensor]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import gwsolve as gw
 from benchmarks.batches import PEERS
-from gwsolve.reweighting import Reweighting, Samples
+from gwsolve.reweighting import Reweighting
 
 FIELDS = ("risk", "objective", "divergence", "penalty", "ess", "error", "threshold")
 STRENGTHS = {
@@ -61,7 +61,7 @@ def test_one_pass_is_as_one_row_at_a_time(rule, size, monkeypatch):
     losses, bases = problems(36, size)
     strengths = np.repeat(STRENGTHS[name], 6)
     with monkeypatch.context() as patch:
-        patch.delattr(Samples, "reweight")
+        patch.delattr("gwsolve.batch.many.solve_problem")
         patch.delattr(Reweighting, "__init__")
         results = gw.reweight_many(losses, rule, base_weights=bases, strength=strengths)
     rules = [rule.with_params(**{name: value}) for value in strengths]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gwsolve as gw
-from gwsolve.reweighting import Samples
+from gwsolve.samples import Samples
 
 POWERS = [-4, -1, 0, 0.5, 1.001, 3, 20]
 STRENGTHS = [{"radius": 0.3}, {"penalty": 0.6}]

@@ -8,7 +8,7 @@ import pytest
 
 import gwsolve as gw
 from gwsolve import Sinkhorn, Wasserstein
-from gwsolve.reweighting import Samples
+from gwsolve.samples import Samples
 from gwsolve.testing import check_against_cvxpy, check_rule
 from tests.solvers.transport.models import instance
 
