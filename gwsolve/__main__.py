@@ -1,4 +1,4 @@
-from gwsolve.cli import main
+from gwsolve.cli import run_process
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run_process())

@@ -1,6 +1,7 @@
 """The ``gwsolve`` command."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,17 @@ from gwsolve.cli import demo, reweight, stress
 # Exit statuses. 1 is left to the commands, for a check that the data fail.
 _BAD_INPUT = 2
 _NO_CONVERGENCE = 3
+#: New objects between searches for cycles. At Python's own rate those take a fifth of the imports.
+_COLLECT_AFTER = 100_000
+
+
+def run_process() -> int:
+    """`main`, where the process does nothing else, so that its collector may be tuned."""
+    gc.set_threshold(_COLLECT_AFTER)
+    status = main()
+    # Every file is closed by now, and searching the libraries' objects would only delay the exit.
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
