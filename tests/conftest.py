@@ -4,6 +4,9 @@ import hypothesis
 
 # Without this, scikit-learn skips one of its estimator checks.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
+# With a worker a core, their OpenMP and BLAS threads would spin in each other's way for minutes.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 hypothesis.settings.register_profile(
     "seeded",
