@@ -19,7 +19,7 @@ from gwsolve.linear.export import as_fitted
 from gwsolve.linear.losses import MARGIN_LOSSES, log_loss
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
-from gwsolve.robust.detection.samples import RowCopies
+from gwsolve.robust.detection.subsets import RowCopies
 from gwsolve.robust.fitting.alternation import Alternated
 from gwsolve.robust.fitting.classification import class_leverage, combined, robust_classification
 from gwsolve.robust.options import PENALTY_OPTIONS, linear_design, model_options

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from gwsolve.arguments.arrays import require_choice, require_count, require_number
-from gwsolve.robust.detection.samples import RowCopies
+from gwsolve.robust.detection.subsets import RowCopies
 from gwsolve.robust.fitting.alternation import Alternated, Alternation
 from gwsolve.robust.fitting.weighting import Weighting, inliers
 

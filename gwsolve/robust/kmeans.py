@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from gwsolve.arguments.arrays import Floats, as_vector, require_count
 from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
-from gwsolve.robust.detection.samples import RowCopies
+from gwsolve.robust.detection.subsets import RowCopies
 from gwsolve.robust.fitting.centres import Centres, typical
 from gwsolve.robust.fitting.seeding import first_centres
 from gwsolve.robust.fitting.weighting import Weighting

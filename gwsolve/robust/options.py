@@ -10,7 +10,7 @@ from gwsolve.arguments.arrays import Floats, require_choice, require_count, requ
 from gwsolve.linear.newton import Design
 from gwsolve.linear.penalty import Penalty
 from gwsolve.linear.scaling import Scaling, by_deviation, by_median, sparing_rare_columns
-from gwsolve.robust.detection.samples import sample_of
+from gwsolve.robust.detection.subsets import sample_of
 
 PENALTY_OPTIONS = ("alpha", "penalty", "l1_ratio", "fit_intercept")
 #: The defaults of scikit-learn's SGD models.

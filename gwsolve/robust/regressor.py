@@ -13,7 +13,7 @@ from gwsolve.linear.export import as_fitted
 from gwsolve.linear.losses import huber_loss, squared_error
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.common import ATTRIBUTES, PARAMETERS, RobustEstimator
-from gwsolve.robust.detection.samples import RowCopies
+from gwsolve.robust.detection.subsets import RowCopies
 from gwsolve.robust.fitting.regression import HUBER_BEND, robust_regression
 from gwsolve.robust.options import PENALTY_OPTIONS, linear_design, model_options
 

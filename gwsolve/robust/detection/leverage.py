@@ -10,7 +10,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.newton import Design
 from gwsolve.linear.scaling import by_median
 from gwsolve.robust.detection.octaves import tail_end
-from gwsolve.robust.detection.samples import SAMPLE, sample_of
+from gwsolve.robust.detection.subsets import SAMPLE, sample_of
 
 #: A Gaussian row is far with this probability.
 _FAR = 1e-8

@@ -11,7 +11,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.losses import log_loss
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.detection.leverage import Leverage, isolation
-from gwsolve.robust.detection.samples import sample_of
+from gwsolve.robust.detection.subsets import sample_of
 from gwsolve.robust.fitting.alternation import Alternated, Alternation
 from gwsolve.robust.fitting.weighting import Limits, Weighting, inliers
 

@@ -13,7 +13,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.newton import NewtonModel
 from gwsolve.robust.detection.judgement import OUTLYING, SUSPECT, screen
 from gwsolve.robust.detection.leverage import Leverage, isolation, leverage_views
-from gwsolve.robust.detection.samples import RowCopies
+from gwsolve.robust.detection.subsets import RowCopies
 from gwsolve.robust.detection.ties import natural_heap, resolution
 from gwsolve.robust.fitting.alternation import Alternated, Alternation
 from gwsolve.robust.fitting.start import MEDIAN_TO_SIGMA, TRACE, robust_start

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import bdtrc
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.robust.detection.samples import sample_of
+from gwsolve.robust.detection.subsets import sample_of
 from gwsolve.robust.fitting.centres import Centres, typical
 
 #: The search runs on this many rows, or so many a cluster.

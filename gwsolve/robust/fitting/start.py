@@ -9,7 +9,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.linear.losses import squared_error
 from gwsolve.linear.newton import Design, NewtonModel
 from gwsolve.robust.detection.leverage import Leverage
-from gwsolve.robust.detection.samples import sample_of
+from gwsolve.robust.detection.subsets import sample_of
 
 #: A Gaussian's standard deviation over its median absolute value.
 MEDIAN_TO_SIGMA = float(1 / ndtri(0.75))
