@@ -38,7 +38,7 @@ class Parameters:
 
     def validate(self) -> None:
         """Raise if the parameters are out of range."""
-        if len(given := self._given_strengths()) > 1:
+        if len(given := self.given_strengths()) > 1:
             raise ValueError(
                 f"{type(self).__name__} takes one strength, but got {' and '.join(given)}; "
                 "leave out all but one"
@@ -58,7 +58,7 @@ class Parameters:
         given = {name: getattr(self, name) for name in self.strengths if name in _SYMBOLIC}
         return {name: value for name, value in given.items() if _is_symbol(value)}
 
-    def _given_strengths(self) -> list[str]:
+    def given_strengths(self) -> list[str]:
         return [name for name in self.strengths if getattr(self, name) is not None]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

@@ -72,9 +72,8 @@ def given_strength(rule: Rule) -> str:
     name = type(rule).__name__
     if not rule.strengths:
         raise ValueError(f"{name} has no radius, penalty or alpha to vary; drop strength=")
-    for strength in rule.strengths:
-        if getattr(rule, strength) is not None:
-            return strength
+    if given := rule.given_strengths():
+        return given[0]
     calls = " or ".join(f"{name}({strength}=1)" for strength in rule.strengths)
     raise ValueError(f"which strength does strength= give? Name it in the rule, as in {calls}")
 

@@ -208,7 +208,7 @@ class Rule(Parameters, ABC):
     @property
     def target_ess(self) -> float | None:
         """The ``ess`` to calibrate to, or ``None`` where the strength is explicit."""
-        given = self._given_strengths()
+        given = self.given_strengths()
         if "ess" not in self.strengths or given not in ([], ["ess"]):
             return None
         return float(self.get_params()["ess"]) if given else DEFAULT_ESS

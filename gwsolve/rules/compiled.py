@@ -51,9 +51,5 @@ def _plain_call(kind: type[Rule], /, **params: Any) -> PlainCall | None:
     (rule := kind(**params)).validate()
     if (form := closed_form_of(rule, 1)) is None or rule.target_ess is not None:
         return None
-    name = next(name for name in rule.strengths if params[name] is not None)
-    strength = np.array([params[name]], float)
-    method, power, factor = form
-    return PlainCall(
-        method, strength, KINDS[name], power, factor, method.longest, name == "penalty"
-    )
+    (name,) = rule.given_strengths()
+    return PlainCall(form, np.array([params[name]], float), KINDS[name])

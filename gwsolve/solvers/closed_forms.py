@@ -60,21 +60,30 @@ class ClosedForm(NamedTuple):
     def _solve(self, problem: Problem, kind: int, strength: float) -> tuple[float, Solution]:
         losses, base, size = problem.losses, problem.base, problem.base.size
         method, power, factor = self
-        weights = np.empty(size)
         outcome: Sequence[float]
         if size <= method.longest:
-            table = np.empty((len(FIELDS), 1))
-            method.solve_rows(
-                *(0, 1, scratch_for(size), losses[None], base[None], _ONE, _ONE * float(strength)),
-                *(kind, power, factor, True, weights[None], table),
+            weights, outcome = self.solve_row(
+                losses, base[None], _ONE, _ONE * float(strength), kind
             )
-            outcome = table.ravel().tolist()
         else:
+            weights = np.empty(size)
             work = np.empty(size), np.empty(size), np.empty(size)
             request = Request(*problem.extremes, kind, float(strength), power, factor)
             outcome = method.solve(losses, base, request, work, weights, _long_cut)
         divergence, penalty, threshold = [None if math.isnan(x) else x for x in outcome[:3]]
         return outcome[3], Solution(weights, divergence, penalty, threshold=threshold)
+
+    def solve_row(
+        self, losses: Floats, bases: Floats, scales: Floats, strengths: Floats, kind: int
+    ) -> tuple[Floats, list[float]]:
+        """`solve_rows` for one short problem: its weights, and its `FIELDS`."""
+        (method, power, factor), size = self, losses.size
+        weights, table = np.empty(size), np.empty((len(FIELDS), 1))
+        method.solve_rows(
+            *(0, 1, scratch_for(size), losses[None], bases, scales, strengths),
+            *(kind, power, factor, True, weights[None], table),
+        )
+        return weights, table.ravel().tolist()
 
     def solve_rows(
         self,
@@ -107,24 +116,22 @@ class ClosedForm(NamedTuple):
 class PlainCall(NamedTuple):
     """A rule's closed form, ready for short problems with equal base weights."""
 
-    method: Method
+    form: ClosedForm
     strength: Floats
     kind: int
-    power: float
-    factor: float
-    longest: int
-    is_charged: bool
+
+    @property
+    def longest(self) -> int:
+        return self.form.method.longest
+
+    @property
+    def is_charged(self) -> bool:
+        return self.kind == PENALTY
 
     def solve(self, losses: Floats) -> tuple[Floats, list[float]]:
         """The weights, and `FIELDS`. The losses need not be finite: the risk is then NaN."""
-        method, strength, kind, power, factor, _, _ = self
-        size, losses = losses.size, losses if losses.flags.carray else losses.copy()
-        weights, table = np.empty(size), np.empty((len(FIELDS), 1))
-        method.solve_rows(
-            *(0, 1, scratch_for(size), losses[None], _ONES, _share(size), strength),
-            *(kind, power, factor, True, weights[None], table),
-        )
-        return weights, table.ravel().tolist()
+        losses = losses if losses.flags.carray else losses.copy()
+        return self.form.solve_row(losses, _ONES, _share(losses.size), self.strength, self.kind)
 
 
 @lru_cache
