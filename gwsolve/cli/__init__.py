@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from gwsolve import ConvergenceError, __version__
 from gwsolve.cli import demo, reweight, stress
+from gwsolve.solvers.closed_forms import one_off
 
 # Exit statuses. 1 is left to the commands, for a check that the data fail.
 _BAD_INPUT = 2
@@ -39,7 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.add_parser(commands).set_defaults(run=command.run)
     options = parser.parse_args(arguments)
     try:
-        status = options.run(options)
+        with one_off():
+            status = options.run(options)
         sys.stdout.flush()
     except (ValueError, ConvergenceError) as error:
         print(f"gwsolve: {error}", file=sys.stderr)

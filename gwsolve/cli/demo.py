@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,8 @@ import numpy as np
 import gwsolve as gw
 from gwsolve.arguments.arrays import Floats
 from gwsolve.cli.progress import stage
+from gwsolve.kernels.arcs.gather import hamiltonian
+from gwsolve.kernels.cache import is_yet_to_be_stored
 
 _RULES = {
     "Geometric Wasserstein": gw.GeometricWasserstein(ess=0.5),
@@ -23,10 +26,15 @@ _RULES = {
 }
 _SHOWN = ("age", "bmi", "bp")
 #: Numba compiles one kernel at a time. So a second process compiles these rules' into the cache.
-_COMPILED_APART = ("KL", "Chi-square", "CVaR")
-_SOLVES = "import gwsolve as gw; gw.reweight([0, 1], gw.KL()); gw.reweight([0, 1], gw.CVaR())"
-#: With -P, nothing is imported from the user's current folder.
-_COMPILE = (sys.executable, "-P", "-c", _SOLVES)
+_COMPILED_APART = ("Geometric Wasserstein", "Gradient flow")
+#: It is spared the collector's passes, and the time to tidy up.
+_SOLVE = """
+import gc, os
+gc.disable()
+import gwsolve as gw
+gw.reweight([0, 1], gw.GeometricWasserstein(ess=0.8), graph=[[0, 1], [1, 0]])
+os._exit(0)
+"""
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
@@ -38,10 +46,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
-    with (
-        stage("Solving (the first run also compiles the kernels)"),
-        subprocess.Popen(_COMPILE, stderr=subprocess.DEVNULL) as compiler,
-    ):
+    with stage("Solving (the first run also compiles the kernels)"), _compiling_apart():
         from sklearn.datasets import load_diabetes
         from sklearn.linear_model import LinearRegression
         from sklearn.model_selection import cross_val_predict
@@ -53,8 +58,7 @@ def run(options: argparse.Namespace) -> None:
         losses = (predicted - y.to_numpy()) ** 2
         solve = partial(gw.reweight, losses, graph=gw.knn_graph(encode_features(X)))
         own = {name: solve(rule) for name, rule in _RULES.items() if name not in _COMPILED_APART}
-        compiler.wait()
-        results = {name: own.get(name) or solve(rule) for name, rule in _RULES.items()}
+    results = {name: own.get(name) or solve(rule) for name, rule in _RULES.items()}
     print(f"Linear regression on the diabetes data (Efron et al., 2004): {len(y)} patients,")
     print(
         f"cross-validated RMSE {np.sqrt(losses.mean()):.1f}. How bad could it get under a shift?\n"
@@ -66,6 +70,13 @@ def run(options: argparse.Namespace) -> None:
     heaviest = table.nlargest(5, "weight").rename_axis(columns="row")
     print(heaviest.to_string(float_format="{:.1f}".format))
     print("\nNext: gwsolve stress FILE --target COLUMN, or gwsolve reweight FILE --loss COLUMN")
+
+
+def _compiling_apart() -> AbstractContextManager[Any]:
+    if not is_yet_to_be_stored(hamiltonian):
+        return nullcontext()
+    # With -P, nothing is imported from the user's current folder.
+    return subprocess.Popen([sys.executable, "-P", "-c", _SOLVE], stderr=subprocess.DEVNULL)
 
 
 def _print_rules(results: dict[str, gw.Reweighting]) -> None:

@@ -8,6 +8,7 @@ in this package. A file whose seal does not match is compiled again.
 
 import hashlib
 import pickle
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from importlib import resources
@@ -41,9 +42,7 @@ class _SealedFiles:
         self.dump, self.write_atomically = original._dump, original._open_for_write
 
     def load(self, key: Any) -> Any:
-        content = self._path(key).read_bytes()
-        seal, payload = content[:_DIGEST_SIZE], content[_DIGEST_SIZE:]
-        if seal != self._seal(payload):
+        if (payload := self.read(self._path(key))) is None:
             return None
         stored_key, kernel = pickle.loads(payload)
         return kernel if stored_key == key else None
@@ -54,8 +53,16 @@ class _SealedFiles:
             file.write(self._seal(payload) + payload)
 
     def flush(self) -> None:
-        for path in self.stem.parent.glob(f"{self.stem.name}.*.nbc"):
+        for path in self.paths():
             path.unlink(missing_ok=True)
+
+    def paths(self) -> Iterator[Path]:
+        return self.stem.parent.glob(f"{self.stem.name}.*.nbc")
+
+    def read(self, path: Path) -> bytes | None:
+        content = path.read_bytes()
+        seal, payload = content[:_DIGEST_SIZE], content[_DIGEST_SIZE:]
+        return payload if seal == self._seal(payload) else None
 
     def _path(self, key: Any) -> Path:
         return Path(f"{self.stem}.{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc")
@@ -79,3 +86,11 @@ def keep_on_disk(dispatcher: Any) -> None:
         cache.disable()
     # A missing file or a full disk costs a compilation, and nothing else.
     cache._guard_against_spurious_io_errors = partial(suppress, OSError)
+
+
+def is_yet_to_be_stored(dispatcher: Any) -> bool:
+    """Whether another process could spare this one a compilation."""
+    files = getattr(getattr(dispatcher, "_cache", None), "_cache_file", None)
+    with suppress(OSError):
+        return isinstance(files, _SealedFiles) and not any(map(files.read, files.paths()))
+    return False

@@ -7,10 +7,13 @@ that every edge has 1.
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 from numba.extending import register_jitable
 
 from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.kernels.helpers import link_as
+from gwsolve.kernels.jit import Function
 
 LANES = 4
 #: With entropy, masses count as at least this share of the base. Less cannot matter in any time
@@ -20,7 +23,13 @@ LIGHTEST = 1e-24
 Sums = tuple[float, ...]
 Term = Callable[[Sums, float, float, float], Sums]
 
-formula = register_jitable(fastmath={"nnan", "nsz", "contract"}, forceinline=True)
+_OPTIONS = {"fastmath": {"nnan", "nsz", "contract"}, "forceinline": True}
+
+
+def formula(function: Function) -> Function:
+    """Inlined into the kernels of either processor."""
+    link_as(function, function, **_OPTIONS)
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 @formula

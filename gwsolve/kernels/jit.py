@@ -12,7 +12,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+            function
+        )
         keep_on_disk(dispatcher)
         return cast(Function, dispatcher)
 
@@ -31,4 +33,4 @@ sum_kernel = _compiler(fastmath={"nnan", "nsz", "contract", "reassoc"})
 
 #: As `kernel`, where nothing is allocated. It counts no references to arrays, which would take
 #: longer than a short pass over them.
-bare_kernel = _compiler(_nrt=False, no_cfunc_wrapper=True)
+bare_kernel = _compiler(_nrt=False)

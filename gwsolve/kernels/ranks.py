@@ -148,19 +148,23 @@ def clipped_pull(
     pull = inside = 0.0
     for i in span(start, stop):
         offset = values[i] - centre
-        pull += mass[i] * min(max(offset, -reach), reach)
+        pull += mass[i] * smaller(larger(offset, -reach), reach)
         inside += mass[i] * (abs(offset) <= reach)
     return pull, inside
 
 
-@kernel
+@summing(BLOCK)
 def huber_weights(
     start: int, stop: int, values: Floats, mass: Floats, centre: float, reach: float, out: Floats
-) -> None:
-    """out = q·min(1, reach/|x − centre|)."""
-    for i in span(start, stop):
-        distance = abs(values[i] - centre)
-        out[i] = mass[i] * (reach / (distance if distance > reach else reach))
+) -> tuple[float]:
+    """out = q·min(1, reach/|x − centre|). Returns its sum."""
+    total = each(0.0)
+    for i in range(start, stop, WIDTH):
+        offset = load(values, i, stop, centre) - centre
+        weight = load(mass, i, stop, 0.0) * (reach / larger(larger(offset, 0.0 - offset), reach))
+        store(out, i, stop, weight)
+        total += weight
+    return (sum_of(total),)
 
 
 @kernel

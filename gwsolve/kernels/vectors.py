@@ -61,17 +61,3 @@ def chi_square(start: int, stop: int, weights: Floats, base: Floats) -> tuple[fl
     for i in span(start, stop):
         total += (weights[i] - base[i]) * ((weights[i] - base[i]) / base[i])
     return (total,)
-
-
-@sum_kernel
-def total(start: int, stop: int, x: Floats) -> tuple[float]:
-    result = 0.0
-    for i in span(start, stop):
-        result += x[i]
-    return (result,)
-
-
-@kernel
-def scale(start: int, stop: int, factor: float, x: Floats) -> None:
-    for i in span(start, stop):
-        x[i] *= factor

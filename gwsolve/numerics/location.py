@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.kernels import blocks, ranks, vectors
-from gwsolve.kernels.threads import over_blocks, sum_over_blocks
+from gwsolve.kernels import blocks, ranks
+from gwsolve.kernels.threads import sum_over_blocks
 from gwsolve.numerics.measures import inner
 from gwsolve.numerics.selection import quantile
 
@@ -65,9 +65,8 @@ def huber_mean(
 def huber_weights(values: Floats, mass: Floats, centre: float, reach: float) -> Floats:
     """p ∝ q·min(1, reach/|x − centre|)."""
     weights = np.empty(values.size)
-    over_blocks(ranks.huber_weights, values.size, values, mass, centre, reach, weights)
-    total = sum_over_blocks(vectors.total, values.size, weights)[0]
-    over_blocks(vectors.scale, values.size, 1 / total, weights)
+    (total,) = ranks.huber_weights(0, values.size, values, mass, centre, reach, weights)
+    weights *= 1 / total
     return weights
 
 
@@ -86,11 +85,13 @@ def random_blocks(size: int, k: int, random_state: Any) -> Indices:
             f"use k ≤ {(size - 1) // 2}"
         )
     seed = np.random.default_rng(random_state).integers(2**64, dtype=np.uint64)
-    return blocks.deal(size, 2 * k + 1, seed)
+    blocks.deal(2 * k + 1, seed, block := np.empty(size, np.uint32))
+    return block
 
 
 def block_means(values: Floats, mass: Floats, block: Indices, count: int) -> Floats:
-    return blocks.means(values, mass, block, count)
+    blocks.add_up(values, mass, block, sums := np.zeros((count, 2)))
+    return sums[:, 0] / sums[:, 1]
 
 
 def median_block(means: Floats) -> int:

@@ -1,7 +1,9 @@
 """Run a closed form: on one problem of any size, or on many short ones."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +20,17 @@ from gwsolve.problem import Problem, Solution
 #: A thread takes rows with about this many losses at a time. Ctrl-C is seen in between.
 _CHUNK_LOSSES = CHUNK // 2
 _ONE, _ONES = np.ones(1), np.ones((1, CHUNK))
+_is_one_off = ContextVar("is_one_off", default=False)
+
+
+@contextmanager
+def one_off() -> Iterator[None]:
+    """Solve short problems as long ones. For a few, the loop saves less than compiling it takes."""
+    token = _is_one_off.set(True)
+    try:
+        yield
+    finally:
+        _is_one_off.reset(token)
 
 
 class Method(NamedTuple):
@@ -61,7 +74,7 @@ class ClosedForm(NamedTuple):
         losses, base, size = problem.losses, problem.base, problem.base.size
         method, power, factor = self
         outcome: Sequence[float]
-        if size <= method.longest:
+        if size <= method.longest and not _is_one_off.get():
             weights, outcome = self.solve_row(
                 losses, base[None], _ONE, _ONE * float(strength), kind
             )
@@ -122,7 +135,7 @@ class PlainCall(NamedTuple):
 
     @property
     def longest(self) -> int:
-        return self.form.method.longest
+        return 0 if _is_one_off.get() else self.form.method.longest
 
     @property
     def is_charged(self) -> bool:

@@ -11,8 +11,8 @@ from tests.test_process import python
 #: The sum of 1, 2 and 4, by a kernel that inlines `formulas.span`; and whether it came from disk.
 TOTAL = """
 import numpy as np
-from gwsolve.kernels.vectors import total
-print(*total(0, 3, np.array([1.0, 2, 4])), sum(total.stats.cache_hits.values()))
+from gwsolve.kernels.vectors import inner
+print(*inner(0, 3, np.array([1.0, 2, 4]), np.ones(3)), sum(inner.stats.cache_hits.values()))
 """
 #: Small files, such as an index, still fit.
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))"
@@ -42,6 +42,19 @@ def test_an_edit_of_an_inlined_formula_takes_effect(kernels):
     assert [total(kernels), total(kernels)] == [(7, "compiled"), (7, "loaded")]
     skip_the_first_value(kernels)
     assert [total(kernels), total(kernels)] == [(6, "compiled"), (6, "loaded")]
+
+
+def test_a_kernel_is_yet_to_be_stored_until_a_current_file_holds_it(kernels):
+    def is_wanted():
+        code = "from gwsolve.kernels import cache, vectors\n"
+        code += "print(cache.is_yet_to_be_stored(vectors.inner))"
+        return python(code, kernels.parent.parent, NUMBA_CACHE_DIR="") == ["True"]
+
+    assert is_wanted()
+    total(kernels)
+    assert not is_wanted()
+    skip_the_first_value(kernels)
+    assert is_wanted()
 
 
 def test_a_full_disk_neither_stops_a_solve_nor_revives_an_old_kernel(kernels):

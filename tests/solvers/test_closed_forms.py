@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
+import gwsolve as gw
 from gwsolve.problem import Problem
-from gwsolve.solvers.closed_forms import TAIL, TILT, TRANSFER, ClosedForm
+from gwsolve.solvers.closed_forms import TAIL, TILT, TRANSFER, ClosedForm, one_off
 
 FORMS = [ClosedForm(TILT, power) for power in (1.0, 2.0, 3.0, 7.5)]
 FORMS += [ClosedForm(TAIL), ClosedForm(TRANSFER)]
 
 
-@pytest.mark.parametrize("size", [3, 48, 49, 1001])
+@pytest.mark.parametrize("size", [1, 3, 48, 49, 1001])
 @pytest.mark.parametrize(
     "form", FORMS, ids=lambda form: f"{form.method.solve.__name__}{form.power}"
 )
@@ -21,6 +22,19 @@ def test_python_steers_a_long_problem_to_the_compiled_answer(form, size):
                 short, long = (call(way, problem, strength) for way in (form, steered))
                 assert long.weights == pytest.approx(short.weights, abs=1e-9)
                 assert long.threshold == short.threshold
+
+
+@pytest.mark.parametrize("rule", [gw.KL(radius=0.1), gw.CVaR(), gw.TotalVariation(penalty=0.5)])
+def test_a_one_off_solve_gives_the_same_answer_without_the_loop(rule, monkeypatch):
+    losses = np.random.default_rng(1).normal(size=30)
+    usual = gw.reweight(losses, rule)
+    monkeypatch.delattr(ClosedForm, "solve_row")
+    with one_off():
+        result = gw.reweight(losses, rule)
+    assert result.weights == pytest.approx(usual.weights, abs=1e-12)
+    assert result.objective == pytest.approx(usual.objective)
+    with pytest.raises(AttributeError, match="solve_row"):
+        gw.reweight(losses, rule)
 
 
 def test_a_tail_that_ends_on_a_whole_sample_has_its_threshold_there():

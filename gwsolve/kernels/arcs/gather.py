@@ -4,6 +4,7 @@ from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.arcs.rows import across, depths, hamiltonian_in_lanes, own, row_at, slices_at
 from gwsolve.kernels.formulas import (
     LANES,
+    Sums,
     arcs_of,
     conductance,
     exchange_term,
@@ -97,7 +98,7 @@ def transport(
     _warm(start, stop, offsets, indices, potential, out)
     for first in range(max(start, 0), stop, WIDTH):
         slices, here = slices_at(first, stop, offsets), own(potential, first, stop)
-        sums = (each(0.0), each(0.0))
+        sums: Sums = (each(0.0), each(0.0))
         for depth in depths(slices):
             row = row_at(slices, depth, weights)
             rise = across(potential, indices, row) - here
@@ -183,7 +184,7 @@ def _donor(rise: Lanes, here: Lanes, there: Lanes) -> Lanes:
     return where(rise > 0.0, here, where(rise < 0.0, there, smaller(here, there)))
 
 
-@gather_kernel
+@formula
 def _warm(
     start: int, stop: int, offsets: Indices, indices: Indices, values: Floats, out: Floats
 ) -> None:

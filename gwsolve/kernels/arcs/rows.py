@@ -83,7 +83,7 @@ def hamiltonian_in_lanes(
     potential: Floats,
 ) -> Sums:
     slices, here = slices_at(first, stop, offsets), own(potential, first, stop)
-    sums = (each(0.0), each(0.0))
+    sums: Sums = (each(0.0), each(0.0))
     for depth in depths(slices):
         row = row_at(slices, depth, weights)
         sums = hamiltonian_term(sums, row.weight, across(potential, indices, row) - here, 0.0)

@@ -9,13 +9,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
-from numba.extending import overload
-
+from gwsolve.kernels.helpers import link_as
 from gwsolve.kernels.jit import Function, bare_kernel
 from gwsolve.kernels.threads import CHUNK, over_chunks, sum_over_chunks
-
-#: As for `bare_kernel`.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 
 
 def compiled_as(
@@ -24,8 +20,7 @@ def compiled_as(
     """Compiled code that calls the decorated function gets ``stand_in``."""
 
     def register(function: Function) -> Function:
-        options = _OPTIONS | {"forceinline": inline}
-        overload(function, strict=False, jit_options=options)(lambda *_, **__: stand_in)
+        link_as(function, stand_in, fastmath=False, forceinline=inline)
         return function
 
     return register
