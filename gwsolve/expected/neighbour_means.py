@@ -8,6 +8,8 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.expected.folds import Folds
 from gwsolve.graph.averaging import Smoother
 from gwsolve.graph.graph import Graph
+from gwsolve.kernels.products import times_columns
+from gwsolve.kernels.threads import over_chunks
 
 #: Averages over these many hops are pooled, so that neither small nor broad patterns are missed.
 _HOPS = (1, 2, 4, 8)
@@ -18,7 +20,7 @@ class NeighbourMeans:
 
     def __init__(self, graph: Graph, base: Floats, folds: Folds) -> None:
         self.order, self.position = graph.layout.order, graph.layout.position
-        self.average = Smoother(graph, base, 1).average[self.order][:, self.order]
+        self.average = Smoother(graph, base, 1).average
         labels = folds.labels[self.order]
         self.known = labels[:, None] != np.arange(folds.count)
         self.own_fold = folds.count * np.arange(labels.size) + labels
@@ -30,8 +32,11 @@ class NeighbourMeans:
 
     def _sums(self, values: Floats) -> Iterator[Floats]:
         """At each of the hops. Every fold goes at once, as a column with that fold hidden."""
-        sums = self.known * values[:, None]
+        sums = (self.known * values[:, None]).ravel()
+        spare, matrix = np.empty(sums.size), self.average
+        arguments = (matrix.indptr, matrix.indices, matrix.data, self.known.shape[1])
         for hops in range(1, max(_HOPS) + 1):
-            sums = self.average @ sums
+            over_chunks(times_columns, values.size, *arguments, sums, spare)
+            sums, spare = spare, sums
             if hops in _HOPS:
                 yield sums.take(self.own_fold)

@@ -17,9 +17,9 @@ from gwsolve.kernels.nearest import offer_to_visitors
 from gwsolve.kernels.threads import CHUNK, over_chunks
 from gwsolve.runtime.blas import one_blas_thread
 
-#: An inexact search must find this share of the true neighbours, by two standard errors of a
-#: sample of this many rows.
-_RECALL, _SAMPLE_ROWS = 0.97, 400
+#: An inexact search must find this share of the true neighbours, by so many standard errors of a
+#: sample of this many rows. A few rows hold most misses, so a lucky sample understates its error.
+_RECALL, _ERRORS, _SAMPLE_ROWS = 0.97, 3, 400
 #: Distances this close, relatively, are equal, and either neighbour is right.
 _EQUAL = 1e-7
 #: The truth holds so many more neighbours, to show those that tie with the last.
@@ -100,4 +100,4 @@ def _sorted(distances: Floats, indices: Indices, width: int) -> Neighbours:
 
 
 def is_enough(recalls: Floats) -> bool:
-    return bool(recalls.mean() - 2 * recalls.std() / np.sqrt(recalls.size) >= _RECALL)
+    return bool(recalls.mean() - _ERRORS * recalls.std() / np.sqrt(recalls.size) >= _RECALL)
