@@ -1,7 +1,6 @@
 """What every kind of cost offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,13 +14,20 @@ BLOCK_ARCS = 1 << 18
 class ArcBlock(NamedTuple):
     """Row ``first + k`` has the arcs ``offsets[k]:offsets[k + 1]``, its own among them.
 
-    An arc of infinite cost is forbidden.
+    Their targets are ``listed``, unless each row has every column in turn. An arc of infinite cost
+    is forbidden.
     """
 
     first: int
     offsets: Indices
-    targets: Indices
+    listed: Indices | None
     costs: Floats
+
+    @property
+    def targets(self) -> Indices:
+        if self.listed is None:
+            return np.tile(np.arange(self.offsets[1]), self.offsets.size - 1)
+        return self.listed
 
     @property
     def sources(self) -> Indices:
@@ -48,8 +54,13 @@ class Cost(ABC):
         """How many arcs the blocks hold."""
 
     @abstractmethod
-    def blocks(self) -> Iterator[ArcBlock]:
-        """Every arc, a few rows at a time."""
+    def block(self, start: int, stop: int) -> ArcBlock:
+        """The arcs of some rows."""
+
+    def spans(self) -> list[tuple[int, int]]:
+        """Every row, a block at a time."""
+        height = max(BLOCK_ARCS * self.size // self.n_arcs, 1)
+        return [(start, min(start + height, self.size)) for start in range(0, self.size, height)]
 
 
 class CompleteCost(Cost):
@@ -63,13 +74,9 @@ class CompleteCost(Cost):
     def n_arcs(self) -> int:
         return self.size**2
 
-    def blocks(self) -> Iterator[ArcBlock]:
-        height = min(max(BLOCK_ARCS // self.size, 1), self.size)
-        targets = np.tile(np.arange(self.size), height)
-        for start in range(0, self.size, height):
-            costs = self.rows(start, stop := min(start + height, self.size))
-            np.fill_diagonal(costs[:, start:stop], 0.0)
-            if self.strata is not None:
-                costs[self.strata[start:stop, None] != self.strata] = np.inf
-            offsets = self.size * np.arange(stop - start + 1)
-            yield ArcBlock(start, offsets, targets[: costs.size], costs.ravel())
+    def block(self, start: int, stop: int) -> ArcBlock:
+        costs = self.rows(start, stop)
+        np.fill_diagonal(costs[:, start:stop], 0.0)
+        if self.strata is not None:
+            costs[self.strata[start:stop, None] != self.strata] = np.inf
+        return ArcBlock(start, self.size * np.arange(stop - start + 1), None, costs.ravel())

@@ -1,6 +1,5 @@
 """Costs given as a dense or a sparse matrix, and the check of a caller's ``cost``."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,7 +9,7 @@ from scipy import sparse
 from gwsolve.arguments.alignment import require_aligned
 from gwsolve.arguments.arrays import Floats, Indices, as_floats
 from gwsolve.graph.convert import checked_csr, rows_of
-from gwsolve.graph.costs.cost import BLOCK_ARCS, ArcBlock, CompleteCost, Cost
+from gwsolve.graph.costs.cost import ArcBlock, CompleteCost, Cost
 from gwsolve.graph.graph import Graph
 
 #: A diagonal below this share of the largest cost is rounding: distances from single-precision
@@ -71,14 +70,10 @@ class SparseCost(Cost):
     def n_arcs(self) -> int:
         return self.arcs.costs.size
 
-    def blocks(self) -> Iterator[ArcBlock]:
-        _, offsets, targets, costs = self.arcs
-        # Each block's sums by target take a pass over all samples, so it has as many arcs.
-        height = max(max(BLOCK_ARCS, self.size) * self.size // self.n_arcs, 1)
-        for start in range(0, self.size, height):
-            ends = offsets[start : start + height + 1]
-            part = slice(ends[0], ends[-1])
-            yield ArcBlock(start, ends - ends[0], targets[part], costs[part])
+    def block(self, start: int, stop: int) -> ArcBlock:
+        ends = self.arcs.offsets[start : stop + 1]
+        part = slice(ends[0], ends[-1])
+        return ArcBlock(start, ends - ends[0], self.arcs.targets[part], self.arcs.costs[part])
 
 
 def as_cost(source: Any, size: int) -> Cost:

@@ -12,6 +12,7 @@ from gwsolve.graph.costs.cost import BLOCK_ARCS, CompleteCost
 from gwsolve.graph.costs.kd_tree import build_tree
 from gwsolve.graph.neighbours.exhaustive import centre_of, squared_lengths
 from gwsolve.kernels.transport.trees import Tree
+from gwsolve.runtime.blas import one_blas_thread
 from gwsolve.runtime.caching import cached_property
 
 #: The span of the points, squared or to their power, stays within 10 to this power either way.
@@ -95,10 +96,11 @@ class PointCloud(CompleteCost):
         else:
             points, lengths = self.centred
             sums = lengths[start:stop, None] + lengths
-            squares = sums - 2 * (points[start:stop] @ points.T)
+            with one_blas_thread():
+                squares = sums - 2 * (points[start:stop] @ points.T)
             rows, columns = np.nonzero(squares < _CANCELLED * sums)
             squares[rows, columns] = self._squares(start + rows, columns)
-        return squares ** (self.power / 2)
+        return squares if self.power == 2 else squares ** (self.power / 2)
 
     def __repr__(self) -> str:
         columns = self.points.shape[1]

@@ -1,11 +1,11 @@
 """The entropic worst case, whose plan has rows ``∝ q_j·exp(ℓ_j/λ − C_ij/ε)``.
 
 The rows are worked out in logarithms at an anchor, a value of the rate 1/λ. Rates near it only
-rescale the columns, which takes two products with a vector.
+rescale the columns, which takes one pass over the rows.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.graph.costs.cost import ArcBlock, Cost
-from gwsolve.kernels.threads import CHUNK, over_chunks, sum_over_chunks
+from gwsolve.kernels.threads import sum_over_chunks
 from gwsolve.kernels.transport import softmax
 from gwsolve.numerics.measures import inner, l1_distance
 from gwsolve.numerics.roots import Crossing, Trial
@@ -32,6 +32,9 @@ _HIGHEST_RATE = 1e300
 _KEPT_ARCS = 1 << 25
 #: Each rate visits every arc, and a solve on more than this would take hours.
 _MOST_ARCS = 10**10
+#: So many blocks are shared among the threads at a time, and Ctrl-C is seen in between. They go
+#: in so many stretches, each of which adds to a vector of its own.
+_WAVE, _STRETCHES = 256, 8
 #: Relative, for the rate and for what it must meet.
 _PRECISION = 1e-11
 #: The plan leaves out shares of a row below this. They would not change the row's sum.
@@ -43,11 +46,15 @@ _SAME_WEIGHTS = 1e-8
 
 
 class _TiltedRows(NamedTuple):
-    """Some rows' distributions at the anchor, and their share of the divergence there."""
+    """Some rows' distributions at the anchor, which stand in place of the ``block``'s costs.
 
+    The ``divergence`` and the ``mean`` of the centred losses are their shares of the totals there.
+    """
+
+    block: ArcBlock
     masses: Floats
-    matrix: sparse.csr_array
     divergence: float
+    mean: float
 
 
 class EntropicPlans:
@@ -65,8 +72,10 @@ class EntropicPlans:
         self.unit = loss_unit(high - low)
         self.losses = problem.losses.clip(low, high) / self.unit
         self.centred = self.losses - (low + (high - low) / 2) / self.unit
-        self.anchor = 0.0
-        self.kept: list[_TiltedRows] | None = None
+        with np.errstate(divide="ignore"):
+            self.log_base = np.log(self.base)
+        self.anchor, self.spans = 0.0, cost.spans()
+        self.kept: dict[tuple[int, int], _TiltedRows] = {}
 
     def at_penalty(self, penalty: float) -> Solution:
         rate = min(self.unit / penalty, _HIGHEST_RATE) if penalty else _HIGHEST_RATE
@@ -91,56 +100,63 @@ class EntropicPlans:
 
     def with_plan(self, solution: Solution) -> Solution:
         """The plan may be far larger than all else in a result, so it waits until it is read."""
-        self.kept = None
+        self.kept = {}
         return replace(solution, plan=partial(self._plan, solution.resume, solution.weights.copy()))
 
     def _at_rate(self, rate: float) -> Solution:
-        blocks = self._anchored(rate)
+        if abs(rate - self.anchor) > _REACH or rate > _HIGHEST_RESCALED or rate < self.anchor / 2:
+            anchor = rate if rate > _REACH else 0.0
+            self.anchor, self.kept = anchor, self.kept if anchor == self.anchor else {}
         step = rate - self.anchor
-        scales, arrivals = np.exp(step * self.centred), np.zeros(self.base.size)
+        scales = np.exp(step * self.centred)
         # Near the anchor the logarithm of a row's sum would otherwise be mostly rounding.
         is_near = abs(step) < 1
         changes = np.expm1(step * self.centred) if is_near else scales
-        is_moved, divergence = bool(step), 0.0
-        for masses, matrix, anchored in blocks:
-            sums = np.where(masses > 0, matrix @ changes, 1.0)
-            arrivals += (masses / (1 + sums if is_near else sums)) @ matrix
-            divergence += anchored - inner(masses, np.log1p(sums) if is_near else np.log(sums))
-            if is_moved and self.anchor:
-                divergence -= self.anchor * inner(masses, matrix @ self.centred)
-        weights = arrivals * scales
-        divergence += rate * inner(weights, self.centred) if is_moved else 0.0
+
+        def rescale(start: int, stop: int, spans: list[tuple[int, int]]) -> tuple[Floats, float]:
+            arrivals, divergence = np.zeros(self.base.size), 0.0
+            for block, masses, anchored, mean in map(self._anchored, spans[start:stop]):
+                sums = np.empty(masses.size)
+                softmax.rescale_rows(*block[1:], masses, changes, float(is_near), sums, arrivals)
+                divergence += anchored - inner(masses, np.log1p(sums) if is_near else np.log(sums))
+                divergence -= self.anchor * mean if step else 0.0
+            return arrivals, divergence
+
+        weights, divergence = np.zeros(self.base.size), 0.0
+        for first in range(0, len(self.spans), _WAVE):
+            wave = self.spans[first : first + _WAVE]
+            chunk = -(-len(wave) // _STRETCHES)
+            arrivals, part = sum_over_chunks(rescale, len(wave), wave, chunk=chunk)
+            weights, divergence = weights + arrivals, divergence + part
+        weights *= scales
+        divergence += rate * inner(weights, self.centred) if step else 0.0
         penalty = self.unit / rate if rate else math.inf
         return Solution(weights, max(divergence, 0.0), penalty, resume=rate)
 
-    def _anchored(self, rate: float) -> Iterable[_TiltedRows]:
-        if abs(rate - self.anchor) > _REACH or rate > _HIGHEST_RESCALED or rate < self.anchor / 2:
-            self.anchor, self.kept = rate if rate > _REACH else 0.0, None
-        if self.cost.n_arcs > _KEPT_ARCS:
-            return self._rows_at(self.anchor)
-        self.kept = self.kept or list(self._rows_at(self.anchor))
-        return self.kept
+    def _anchored(self, span: tuple[int, int]) -> _TiltedRows:
+        rows = self.kept.get(span) or self._tilted(span, self.anchor)
+        if self.cost.n_arcs <= _KEPT_ARCS:
+            self.kept[span] = rows
+        return rows
 
-    def _rows_at(self, rate: float) -> Iterator[_TiltedRows]:
-        with np.errstate(divide="ignore"):
-            log_base = np.log(self.base)
-        return (self._tilted(block, log_base, rate) for block in self.cost.blocks())
-
-    def _tilted(self, block: ArcBlock, log_base: Floats, rate: float) -> _TiltedRows:
-        first, offsets, targets, costs = block
-        height, priors, shares = offsets.size - 1, np.empty(costs.size), np.empty(costs.size)
-        over_chunks(softmax.log_priors, costs.size, targets, costs, log_base, self.epsilon, priors)
-        masses, chunk = self.base[first : first + height], max(CHUNK * height // costs.size, 1)
-        arguments = (offsets, targets, priors), masses, self.losses, rate, shares
-        (divergence,) = sum_over_chunks(softmax.tilt_rows, height, *arguments, chunk=chunk)
-        matrix = sparse.csr_array((shares, targets, offsets), (height, self.base.size))
-        return _TiltedRows(masses, matrix, divergence)
+    def _tilted(self, span: tuple[int, int], rate: float) -> _TiltedRows:
+        block, masses = self.cost.block(*span), self.base[slice(*span)]
+        shares, means = np.empty(block.costs.size), np.zeros(masses.size)
+        divergence = softmax.tilt_rows(
+            *block[1:], self.epsilon, self.log_base, self.losses, rate, masses, shares
+        )
+        block = block._replace(costs=shares)
+        if rate:
+            softmax.row_means(*block[1:], self.centred, means)
+        return _TiltedRows(block, masses, divergence, inner(masses, means))
 
     def _plan(self, rate: float, weights: Floats) -> sparse.csr_array:
         parts, entries = [], 0
-        for masses, matrix, _ in self._rows_at(rate):
-            part = matrix.copy()
-            part.data *= np.repeat(masses, np.diff(part.indptr)) * (part.data > _NEGLIGIBLE)
+        for block, masses, *_ in (self._tilted(span, rate) for span in self.spans):
+            amounts = np.repeat(masses, np.diff(block.offsets)) * block.costs
+            amounts[block.costs <= _NEGLIGIBLE] = 0.0
+            shape = masses.size, self.base.size
+            part = sparse.csr_array((amounts, block.targets, block.offsets), shape, copy=True)
             part.eliminate_zeros()
             if (entries := entries + part.nnz) > _LARGEST_PLAN:
                 raise ValueError(

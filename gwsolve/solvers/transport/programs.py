@@ -36,8 +36,8 @@ class Routes:
                 f"{cost.n_arcs:,}; pass a sparse cost, or use reweight(..., solver='auto'), whose "
                 "objective and weights suit a gradient method"
             )
-        blocks = [(block.sources, block.targets, block.costs) for block in cost.blocks()]
-        every = cls(base, *(np.concatenate(field) for field in zip(*blocks, strict=True)))
+        arcs = cost.block(0, cost.size)
+        every = cls(base, arcs.sources, arcs.targets, arcs.costs)
         return every.only((every.charges < np.inf) & (base[every.sources] > 0))
 
     def only(self, kept: np.ndarray) -> Self:
