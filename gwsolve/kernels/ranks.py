@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsolve.arguments.arrays import Floats, Indices
+from gwsolve.arguments.arrays import Floats
 from gwsolve.kernels.formulas import span
 from gwsolve.kernels.jit import kernel, sum_kernel
 from gwsolve.kernels.simd.lanes import WIDTH, each, larger, load, smaller, store, sum_of, where
@@ -165,19 +165,3 @@ def huber_weights(
         store(out, i, stop, weight)
         total += weight
     return (sum_of(total),)
-
-
-@kernel
-def share_ranks(
-    order: Indices, ranked: Floats, mass: Floats, rises: Floats, out: Floats
-) -> tuple[float, float]:
-    """Give each rank its rise, which ties share by mass. Returns ⟨ranked, p⟩ and Σ p²/mass."""
-    first, mean, squares = 0, 0.0, 0.0
-    while first < order.size:
-        last, rise, tied = first + 1, rises[first], mass[first]
-        while last < order.size and ranked[last] == ranked[first]:
-            last, rise, tied = last + 1, rise + rises[last], tied + mass[last]
-        for rank in range(first, last):
-            out[order[rank]] = rise * (mass[rank] / tied)
-        first, mean, squares = last, mean + rise * ranked[first], squares + rise * (rise / tied)
-    return mean, squares

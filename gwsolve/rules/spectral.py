@@ -8,6 +8,7 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats, require_number
 from gwsolve.arguments.partitions import Partition
+from gwsolve.kernels.threads import CHUNK, over_chunks
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.brackets import Bracket
@@ -119,6 +120,14 @@ class Spectral(Rule):
         return mixture.dual(losses, problem)
 
     def _heights(self, levels: Floats) -> Floats:
+        if isinstance(self.distortion, READY_MADE) and levels.size > CHUNK:
+            # In the cache and on threads, for which the caller's own function may not be fit.
+            def fill(start: int, stop: int) -> None:
+                heights[start:stop] = self.distortion(levels[start:stop])
+
+            heights = np.empty(levels.size)
+            over_chunks(fill, levels.size)
+            return heights
         levels = levels.view()
         levels.flags.writeable = False
         try:

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.kernels.ranks import share_ranks
+from gwsolve.kernels.ordering import share_ranks
+from gwsolve.kernels.threads import over_blocks
+from gwsolve.numerics.sorting import PACKED_SIZE, falling
 from gwsolve.problem import Problem
 from gwsolve.solvers.conic import ConicForm, membership
 from gwsolve.solvers.duals import DualForm
@@ -23,8 +25,6 @@ _EXACT_KNOTS = 256
 _LEVELS = 2**16
 #: Beyond this many variables, solving the definition takes Clarabel minutes.
 _MAX_VARIABLES = 300_000
-#: Below this many values, packing their positions costs more than it saves.
-_PACKED_SIZE = 4096
 
 
 def spectral_weights(problem: Problem, distortion: Distortion) -> Floats:
@@ -44,13 +44,13 @@ def _strata(problem: Problem) -> Iterator[tuple[Indices, float]]:
 
 
 def _weights(losses: Floats, base: Floats, distortion: Distortion) -> Floats:
-    order, ranked = _sorted(-losses)
+    order, ranked = falling(losses)
     is_uniform = base.min() == base.max()
     mass = base if is_uniform else base[order]
-    levels = np.arange(1.0, base.size + 1) if is_uniform else np.cumsum(mass)
+    levels = np.arange(base.size + 1.0) if is_uniform else np.append(0.0, np.cumsum(mass))
     levels /= levels[-1]
     weights = np.empty(base.size)
-    share_ranks(order, ranked, mass, _rises(distortion(levels)), weights)
+    over_blocks(share_ranks, base.size, order, ranked, mass, distortion(levels), weights)
     return weights
 
 
@@ -58,13 +58,13 @@ class RankedCall(NamedTuple):
     """As `PlainCall`, for a distortion that can be a key."""
 
     distortion: Distortion
-    longest: int = _PACKED_SIZE
+    longest: int = PACKED_SIZE
     is_charged: bool = False
 
     def solve(self, losses: Floats) -> tuple[Floats, list[float]]:
         order, weights = losses.argsort(), np.empty(losses.size)
-        ranked, (mass, rises) = losses[order], _equal_ranks(self.distortion, losses.size)
-        risk, squares = share_ranks(order, ranked, mass, rises, weights)
+        ranked, (mass, heights) = losses[order], _equal_ranks(self.distortion, losses.size)
+        risk, squares = share_ranks(0, losses.size, order, ranked, mass, heights, weights)
         least, largest = ranked.item(0), ranked.item(-1)
         risk = min(max(risk, least), largest) if math.isfinite(largest - least) else math.nan
         return weights, [math.nan, math.nan, math.nan, math.nan, risk, min(1 / squares, 1.0)]
@@ -72,36 +72,8 @@ class RankedCall(NamedTuple):
 
 @lru_cache(maxsize=32)
 def _equal_ranks(distortion: Distortion, size: int) -> tuple[Floats, Floats]:
-    """Equal masses, and their rises from the least loss up."""
-    return np.full(size, 1 / size), _rises(distortion(np.arange(1, size + 1) / size))[::-1].copy()
-
-
-def _sorted(values: Floats) -> tuple[Indices, Floats]:
-    """The order, and the values in it. NumPy sorts floats several times faster than positions."""
-    if values.size < _PACKED_SIZE:
-        return (order := np.argsort(values)), values[order]
-    # Each position rides in its value's last bits.
-    bits = (values.size - 1).bit_length()
-    keys = values.view(np.int64) & -(2**bits)
-    keys |= np.arange(values.size)
-    keys.view(np.float64).sort()
-    order = keys & (2**bits - 1)
-    ranked = values[order]
-    if (ranked[1:] < ranked[:-1]).any():
-        # Values that differ only in those bits are sorted again.
-        keys >>= bits
-        is_alike = keys[1:] == keys[:-1]
-        close = np.flatnonzero(np.append(is_alike, False) | np.append(False, is_alike))
-        mended = close[np.argsort(ranked[close])]
-        order[close], ranked[close] = order[mended], ranked[mended]
-    return order, ranked
-
-
-def _rises(heights: Floats) -> Floats:
-    rises = np.empty(heights.size)
-    rises[0] = heights[0]
-    np.subtract(heights[1:], heights[:-1], out=rises[1:])
-    return np.maximum(rises, 0.0, out=rises)
+    """Equal masses, and heights that rise by their weights from the least loss up."""
+    return np.full(size, 1 / size), -distortion(np.arange(size, -1, -1) / size)
 
 
 class Mixture(NamedTuple):
