@@ -41,7 +41,7 @@ class SampleMemory:
             worst = solve(self.samples, _filled(_read(state["latest"])))
             _average_in(state, "sample_weight", worst.sample_weight)
             state["pending"].fill_(self.samples.size)
-        _record(state, rows, losses)
+        _record(state, *_distinct(rows, losses), rows.size)
         return self.weights(state, rows)
 
 
@@ -80,10 +80,10 @@ class GroupMemory:
             # Afresh, so that rounding does not build up.
             _write(state["group_seen"], self._seen(slice(None), _read(state["latest"])))
             state["pending"].fill_(self.size)
-        distinct = np.unique(rows)
-        before = _read(state["latest"][distinct])
-        _record(state, rows, losses)
-        estimates = self._estimate(state, distinct, before, _read(state["latest"][distinct]))
+        distinct, means = _distinct(rows, losses)
+        before = _read(state["latest"][torch.from_numpy(distinct)])
+        after = _read(_record(state, distinct, means, rows.size))
+        estimates = self._estimate(state, distinct, before, after)
         if not np.isnan(estimates).all():
             _average_in(state, "group_weight", solve(self.pooled, _filled(estimates)).weights)
         return weights
@@ -122,12 +122,18 @@ def _shared_start(size: int) -> State:
     }
 
 
-def _record(state: State, rows: Indices, losses: Floats) -> None:
+def _distinct(rows: Indices, losses: Floats) -> tuple[Indices, Floats]:
     """A repeated row keeps its mean, which the order of the processes cannot change."""
     distinct, places, counts = np.unique(rows, return_inverse=True, return_counts=True)
-    means = torch.from_numpy(np.bincount(places, losses) / counts)
-    state["latest"][distinct] = means.to(state["latest"])
-    state["pending"].sub_(rows.size)
+    return distinct, np.bincount(places, losses) / counts
+
+
+def _record(state: State, rows: Indices, losses: Floats, drawn: int) -> torch.Tensor:
+    """Returns the losses as they are stored."""
+    stored = torch.from_numpy(losses).to(state["latest"])
+    state["latest"][torch.from_numpy(rows)] = stored
+    state["pending"].sub_(drawn)
+    return stored
 
 
 def _average_in(state: State, name: str, worst: Floats) -> None:

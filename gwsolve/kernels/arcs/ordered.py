@@ -33,12 +33,14 @@ def march(
     size = start.size
     value = floor.copy()
     # The heap holds only the peaks and the front below them, which on a thin graph is short.
+    # A node within a plateau raises no other, so it waits until it is raised itself.
     heap, place, count = np.empty(size, np.int64), np.full(size, _UNREACHED), 0
     for node in range(size):
-        highest = value[node]
+        lowest = highest = value[node]
         for arc in arcs_of(offsets, indices, node):
-            highest = max(highest, value[indices[arc]])
-        if highest == value[node]:
+            there = value[indices[arc]]
+            lowest, highest = min(lowest, there), max(highest, there)
+        if lowest < value[node] == highest:
             heap[count], count = node, count + 1
             _lift(heap, place, value, count - 1)
     # Over each node's settled neighbours: Σw, the mean of φ, and Σw·(φ − mean)².
