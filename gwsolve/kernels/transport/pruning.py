@@ -31,6 +31,8 @@ from gwsolve.kernels.transport.trees import Ceilings, Tree
 
 #: More than the depth of any balanced tree.
 _STACK = 64
+#: Up to this power, a multiple of ½ is quicker by roots and products than by a logarithm.
+_MULTIPLIED = 16.0
 #: The rounding of a plane, relative to the losses.
 _ROUNDING = 16 * np.finfo(np.float64).eps
 
@@ -168,7 +170,17 @@ def _tried(packet: _Packet, best: _Best, tree: Tree, losses: Floats, place: int)
 def _costs(squares: Lanes, power: float) -> Lanes:
     if power == 2:
         return squares
-    return root_of(squares) if power == 1 else raised(squares, power / 2)
+    if power == 1:
+        return root_of(squares)
+    halves = int(2 * smaller(power, _MULTIPLIED))
+    if halves != 2 * power:
+        return raised(squares, power / 2)
+    costs = root_of(squares) if halves & 2 else each(1.0)
+    if halves & 1:
+        costs *= root_of(root_of(squares))
+    for _ in range(halves // 4):
+        costs *= squares
+    return costs
 
 
 @inlined

@@ -37,7 +37,7 @@ def instance(kind, seed, size):
     smooth = np.sin(2 * points[:, 0]) + points[:, -1]
     losses = [rng.normal(size=size), smooth, rng.integers(2, size=size), smooth.round()][seed % 4]
     base = rng.integers(0, 4, size) + np.eye(size)[0] if seed % 5 < 2 else np.ones(size)
-    power = (2, 1, 2, 0.5, 3, 1.5, 2)[seed % 7]
+    power = (2, 1, 2, 0.5, 3, 1.7, 2)[seed % 7]
     matrix, cost = cdist(points, points) ** power, gw.PointCloud(points, power)
     if kind in ("dense", "sparse"):
         matrix = (matrix * rng.uniform(0.5, 2, matrix.shape)).round(1 + seed % 2 * 9)

@@ -145,7 +145,7 @@ def test_the_result_pickles_with_its_plan():
     assert (pickle.loads(pickle.dumps(result)).plan != result.plan).nnz == 0
 
 
-@pytest.mark.parametrize("power", [2, 1, 1.5, 0.5])
+@pytest.mark.parametrize("power", [2, 1, 1.5, 0.5, 1.3, 5.5])
 @pytest.mark.parametrize("shape", ["plane", "crease", "bowl", "waves"])
 def test_planes_prune_no_best_move_on_smooth_losses(power, shape):
     points = np.random.default_rng(0).normal(size=(1500, 3))
