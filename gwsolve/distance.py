@@ -8,9 +8,9 @@ import numpy as np
 from gwsolve.arguments.arrays import (
     Floats,
     as_distribution,
+    as_tol,
     as_vector,
     require_count,
-    require_number,
 )
 from gwsolve.graph.graph import as_graph
 from gwsolve.numerics.measures import inner
@@ -19,8 +19,6 @@ from gwsolve.solvers.geometric.geodesics import Transport
 
 #: Component masses closer than this are equal but for rounding, in single precision too.
 _SAME_MASS = 1e-7
-#: A looser ``tol`` saves no sweeps, and would let the stopping tests pass on nothing.
-_LOOSEST = 0.1
 
 
 @overload
@@ -123,11 +121,11 @@ def _joined(transport: Transport | None) -> Transport:
 
 
 def _transport(a: Any, b: Any, graph: Any, tol: float) -> Transport | None:
-    require_number(tol, "tol", "(0, inf)")
+    tol = as_tol(tol)
     size = as_vector(a, "a").size
     source, target = as_distribution(a, "a", size), as_distribution(b, "b", size)
     layout = as_graph(graph, size).layout
     source, target = source[layout.order], target[layout.order]
     if np.abs(layout.component_sums(source - target)).max() > _SAME_MASS:
         return None
-    return Transport(Passes(layout), source, layout.rescaled(target, source), min(tol, _LOOSEST))
+    return Transport(Passes(layout), source, layout.rescaled(target, source), tol)

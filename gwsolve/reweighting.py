@@ -17,7 +17,7 @@ from gwsolve.arguments.arrays import (
 from gwsolve.errors import ConvergenceError
 from gwsolve.numerics.measures import chi_square, inner
 from gwsolve.problem import Problem, Solution
-from gwsolve.rules.base import Rule
+from gwsolve.rules.base import Rule, no_proof
 from gwsolve.rules.compiled import plain_call_of
 from gwsolve.runtime.caching import cached_property
 from gwsolve.samples import Samples
@@ -160,7 +160,7 @@ def reweight(
     losses = as_vector(losses, "losses")
     samples = Samples.of(losses.size, rule, graph, base_weights, groups, hold, cost)
     if certify and type(rule).bounds is Rule.bounds:
-        raise ValueError(f"{type(rule).__name__} has no proof of its objective; drop certify=True")
+        raise no_proof(rule)
     problem = samples.problem(losses, tol, device, as_start(samples, start))
     return solve_problem(samples, problem, rule, solver, certify)
 
@@ -172,14 +172,12 @@ def _in_one_call(losses: Any, rule: Rule) -> Reweighting | None:
     values = as_floats(losses, "losses")
     if values.ndim != 1 or not 0 < values.size <= call.longest:
         return None
-    weights, (divergence, penalty, threshold, _, risk, ess) = call.solve(values)
+    weights, (divergence, penalty, threshold, _, risk, ess, objective) = call.solve(values)
     if math.isnan(risk):
         return None
     if math.isnan(divergence):
         tail = None if math.isnan(threshold) else threshold
         return Reweighting(weights, risk, risk, None, None, rule.__copy__(), ess, 0.0, tail)
-    is_charged = call.is_charged and penalty > 0 and divergence > 0
-    objective = risk - penalty * divergence if is_charged else risk
     return Reweighting(weights, risk, objective, divergence, penalty, rule.__copy__(), ess, 0.0)
 
 

@@ -10,8 +10,8 @@ from gwsolve.arguments.arrays import (
     Floats,
     Indices,
     as_distribution,
+    as_tol,
     require_choice,
-    require_number,
 )
 from gwsolve.arguments.groups import as_groups
 from gwsolve.arguments.partitions import Partition
@@ -22,9 +22,6 @@ from gwsolve.graph.graph import Graph, as_graph
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Rule
 from gwsolve.solvers.devices.choice import require_cuda
-
-#: A looser ``tol`` saves no steps, and would let the stopping tests pass on nothing.
-_LOOSEST = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +86,12 @@ class Samples:
         device: str = "cpu",
         start: Solution | None = None,
     ) -> Problem:
-        require_number(tol, "tol", "(0, inf)")
+        tol = as_tol(tol)
         require_choice(device, "device", ("cpu", "cuda"))
         if device == "cuda":
             require_cuda()
         losses = losses if self.present is None else losses[self.present]
         strata = None if self.graph or self.cost else self.strata
-        tol = min(float(tol), _LOOSEST)
         problem = Problem(losses, self.base, self.graph, tol, device, strata, start, self.cost)
         if problem.loss_range == math.inf:
             raise ValueError("losses span more than the largest float; divide them by a constant")

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
 
+#: A looser ``tol`` saves no steps, and would let the stopping tests pass on nothing.
+_LOOSEST_TOL = 0.1
+
 
 def as_floats(values: Any, name: str) -> Floats:
     """Convert any real array-like to float64, without a copy where none is needed."""
@@ -87,6 +90,11 @@ def require_number(value: Any, name: str, interval: str) -> None:
     below = number <= high if interval[-1] == "]" else number < high
     if not (above and below):
         raise ValueError(f"{name} must be in {interval}, but is {value}")
+
+
+def as_tol(tol: Any) -> float:
+    require_number(tol, "tol", "(0, inf)")
+    return min(float(tol), _LOOSEST_TOL)
 
 
 def require_count(value: Any, name: str, least: int) -> None:

@@ -8,7 +8,7 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.batch.reweightings import Reweightings
 from gwsolve.batch.row_arguments import Batch, given_strength
 from gwsolve.errors import ConvergenceError
-from gwsolve.kernels.closed.contract import ESS, PENALTY
+from gwsolve.kernels.closed.contract import ESS
 from gwsolve.kernels.closed.row_loop import FIELDS
 from gwsolve.rules.compiled import KINDS
 from gwsolve.solvers.closed_forms import TAIL, ClosedForm
@@ -36,24 +36,17 @@ def solve_in_one_pass(form: ClosedForm, batch: Batch, base: Floats) -> Reweighti
         )
     values = found["bound"] if kind == ESS else np.broadcast_to(strengths, len(weights))
     return Reweightings(
-        _columns(weights, found, is_ball=form.method is not TAIL, is_charged=kind == PENALTY),
+        _columns(weights, found, is_ball=form.method is not TAIL),
         strengths=(copy(rule), rule.strengths[0] if kind == ESS else name, values),
     )
 
 
-def _columns(
-    weights: Floats, found: dict[str, Floats], is_ball: bool, is_charged: bool
-) -> dict[str, Floats | None]:
+def _columns(weights: Floats, found: dict[str, Floats], is_ball: bool) -> dict[str, Floats | None]:
     risk, divergence, penalty = found["risk"], found["divergence"], found["penalty"]
-    objective = risk.copy()
-    if is_charged:
-        # An infinite penalty on no divergence costs nothing, nor does no penalty on any.
-        is_paid = (penalty > 0) & (divergence > 0)
-        objective[is_paid] -= penalty[is_paid] * divergence[is_paid]
     return {
         "weights": weights,
         "risk": risk,
-        "objective": objective,
+        "objective": found["objective"],
         "divergence": divergence if is_ball else None,
         "penalty": penalty if is_ball else None,
         "ess": found["ess"],

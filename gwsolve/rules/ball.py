@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, replace
 from typing import ClassVar
 
 from gwsolve.arguments.partitions import Partition
+from gwsolve.kernels.closed.contract import charge
 from gwsolve.problem import Problem, Solution
 from gwsolve.rules.base import Property, Rule
 from gwsolve.solvers.conic import Definition, require_small
@@ -73,5 +74,5 @@ class Ball(Rule):
 
     def objective(self, risk: float, solution: Solution) -> float:
         price = 0.0 if self.penalty == math.inf else self.penalty
-        charge = price * solution.divergence if price and solution.divergence else 0
-        return super().objective(risk, solution) - float(charge)
+        paid = charge(float(price or 0.0), float(solution.divergence or 0.0))
+        return super().objective(risk, solution) - paid

@@ -139,7 +139,7 @@ class Rule(Parameters, ABC):
 
     def bounds(self, problem: Problem, solution: Solution) -> tuple[float, float]:
         """Proven bounds on the true objective, for ``certify=True``. They hold for any solution."""
-        raise ValueError(f"{type(self).__name__} has no proof of its objective; drop certify=True")
+        raise no_proof(self)
 
     @property
     def reaches_absent(self) -> bool:
@@ -212,6 +212,10 @@ class Rule(Parameters, ABC):
         if "ess" not in self.strengths or given not in ([], ["ess"]):
             return None
         return float(self.get_params()["ess"]) if given else DEFAULT_ESS
+
+
+def no_proof(rule: Rule) -> ValueError:
+    return ValueError(f"{type(rule).__name__} has no proof of its objective; drop certify=True")
 
 
 def _require_distribution(rule: Rule, solution: Any) -> None:

@@ -137,10 +137,6 @@ class PlainCall(NamedTuple):
     def longest(self) -> int:
         return 0 if _is_one_off.get() else self.form.method.longest
 
-    @property
-    def is_charged(self) -> bool:
-        return self.kind == PENALTY
-
     def solve(self, losses: Floats) -> tuple[Floats, list[float]]:
         """The weights, and `FIELDS`. The losses need not be finite: the risk is then NaN."""
         losses = losses if losses.flags.carray else losses.copy()

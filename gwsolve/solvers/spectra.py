@@ -59,7 +59,6 @@ class RankedCall(NamedTuple):
 
     distortion: Distortion
     longest: int = PACKED_SIZE
-    is_charged: bool = False
 
     def solve(self, losses: Floats) -> tuple[Floats, list[float]]:
         order, weights = losses.argsort(), np.empty(losses.size)
@@ -67,7 +66,7 @@ class RankedCall(NamedTuple):
         risk, squares = share_ranks(0, losses.size, order, ranked, mass, heights, weights)
         least, largest = ranked.item(0), ranked.item(-1)
         risk = min(max(risk, least), largest) if math.isfinite(largest - least) else math.nan
-        return weights, [math.nan, math.nan, math.nan, math.nan, risk, min(1 / squares, 1.0)]
+        return weights, [math.nan, math.nan, math.nan, math.nan, risk, min(1 / squares, 1.0), risk]
 
 
 @lru_cache(maxsize=32)

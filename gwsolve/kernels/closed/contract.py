@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gwsolve.arguments.arrays import Floats
+from gwsolve.kernels.simd.portable import inlined
 
 #: What a strength is: a radius or CVaR's alpha, a penalty, or an effective sample size.
 BOUND, PENALTY, ESS = range(3)
@@ -31,3 +32,9 @@ class Outcome(NamedTuple):
     penalty: float
     threshold: float
     bound: float
+
+
+@inlined
+def charge(price: float, amount: float) -> float:
+    """Nothing is charged for nothing, or at no price, even where the other is infinite."""
+    return price * amount if price and amount else 0.0

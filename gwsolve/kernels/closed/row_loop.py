@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats
-from gwsolve.kernels.closed.contract import Request
+from gwsolve.kernels.closed.contract import PENALTY, Request, charge
 from gwsolve.kernels.closed.cutting import short_cut
 from gwsolve.kernels.jit import bare_kernel
 from gwsolve.kernels.simd.lanes import (
@@ -24,8 +24,8 @@ from gwsolve.kernels.simd.lanes import (
 )
 from gwsolve.kernels.simd.portable import inlined
 
-#: The rows of the loop's table: an `Outcome`, and two measures of the weights.
-FIELDS = ("divergence", "penalty", "threshold", "bound", "risk", "ess")
+#: The rows of the loop's table: an `Outcome`, and three measures of the weights.
+FIELDS = ("divergence", "penalty", "threshold", "bound", "risk", "ess", "objective")
 #: The losses, base weights and weights that a closed form is given, and its `Work`.
 _ARRAYS = 6
 
@@ -118,5 +118,7 @@ def loop_over(solve: Callable[..., Any]) -> Callable[..., None]:
                 smaller(larger(risk, least), largest) if math.isfinite(risk) else math.nan
             )
             table[5, row] = 1 / (1 + shift)
+            price = strength if kind == PENALTY else 0.0
+            table[6, row] = table[4, row] - charge(price, outcome.divergence)
 
     return solve_rows

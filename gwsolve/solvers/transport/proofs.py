@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gwsolve.graph.costs.cost import Cost
+from gwsolve.kernels.closed.contract import charge
 from gwsolve.numerics.measures import inner
 from gwsolve.problem import Problem, Solution
 from gwsolve.solvers.transport.entropic_plans import EntropicPlans
@@ -14,18 +15,13 @@ from gwsolve.solvers.transport.pricing import Market
 _ROUNDING = 1e-11
 
 
-def _charge(price: float, amount: float) -> float:
-    """Nothing is charged for nothing, or at no price, even where the other is infinite."""
-    return price * amount if price and amount else 0.0
-
-
 def transport_bounds(
     problem: Problem, cost: Cost, solution: Solution, radius: float | None, price: float
 ) -> tuple[float, float]:
     """``price`` is the multiplier of the ``radius`` or, where that is ``None``, the penalty."""
     losses, market = problem.losses, Market(problem, cost)
     (rows, masses), moves = market.sources, market.best_moves(price)
-    paid, budget = _charge(price, inner(masses, moves.costs)), _charge(price, radius or 0.0)
+    paid, budget = charge(price, inner(masses, moves.costs)), charge(price, radius or 0.0)
     upper = inner(masses, losses[moves.targets]) - paid + budget
 
     plan = solution.plan.tocoo()
@@ -35,7 +31,7 @@ def transport_bounds(
     gain = inner(amounts, losses[plan.col] - losses[plan.row])
     spent = inner(amounts, cost.between(plan.row, plan.col))
     if radius is None:
-        gain -= _charge(price, spent)
+        gain -= charge(price, spent)
     elif spent > radius:
         gain *= radius / spent
     lower = inner(problem.base, losses) + gain
@@ -51,7 +47,7 @@ def entropic_bounds(
     """Likewise. The plan at a price attains the dual there, and mixes with the reference plan."""
     tilted, losses = plans.at_penalty(price), problem.losses
     risk, spent = inner(tilted.weights, losses), tilted.divergence or 0.0
-    value, budget = risk - _charge(price, spent), _charge(price, radius or 0.0)
+    value, budget = risk - charge(price, spent), charge(price, radius or 0.0)
     lower = value if radius is None else risk
     if radius is not None and spent > radius:
         rest = inner(plans.at_penalty(math.inf).weights, losses)
