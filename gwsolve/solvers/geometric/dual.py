@@ -65,7 +65,7 @@ Done = Callable[[Swept, Forecast], bool]
 class Dual:
     """Remembers the sweep's curvature, which does not depend on the marginal."""
 
-    def __init__(self, passes: Passes, base: Floats) -> None:
+    def __init__(self, passes: Passes, base: Floats, memory: int = _MEMORY) -> None:
         self.passes, self.base = passes, base
         self.refinement = 1.0
         #: It multiplies every later ``refinement``, so that two runs still differ in their steps.
@@ -73,7 +73,7 @@ class Dual:
         self.long_searches = 0
         #: What multiplies the preconditioner, and whether the last step showed that to be off.
         self.scale, self.is_off_scale = 1.0, False
-        self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+        self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=memory)
 
     def sweep(self, potential: Floats) -> Swept:
         potential = potential - self.passes.layout.component_maxima(potential)

@@ -19,9 +19,11 @@ from gwsolve.solvers.ode.runs import Run
 #: All that is left to gain may be this many times what the next step promises, and what the two
 #: before it did. On a rough problem one promise can be small by chance.
 _GAIN_SHORTFALLS = (20, 4, 1)
-#: A search of more steps converges as a power of their number, so what is left grows with it.
-#: That factor is bounded, so that the search still ends.
-_QUICK_STEPS, _MOST_SLOWNESS = 10, 8.0
+#: A search of more steps converges as the root of their number, so what is left is this many times
+#: what the last third of them gained. No more than so many count, so that the search still ends.
+_QUICK_STEPS, _TAIL_SHORTFALL, _MOST_RECENT = 20, 4.0, 100
+#: Secants for the distance, which has no marginal's curvature to tie its slow modes down.
+_MEMORY = 12
 #: Once the first run has settled, shorter steps move the potential by little and the value by its
 #: square. The sweep's own cost, which follows the potential, may then be off by this many ``tol``.
 _REFINED_SLACK = 10.0
@@ -53,8 +55,10 @@ def squared_distance(
     def done(swept: Swept, forecast: Forecast) -> bool:
         gains.append(forecast.gain)
         promised = max(map(operator.mul, reversed(gains), _GAIN_SHORTFALLS))
-        slowness = min(max(len(gains) / _QUICK_STEPS, 1.0), _MOST_SLOWNESS)
-        left = max(abs(forecast.cost) / slack, slowness * promised)
+        if len(gains) > _QUICK_STEPS:
+            recent = gains[-min(len(gains) // 3, _MOST_RECENT) :]
+            promised = max(promised, _TAIL_SHORTFALL * sum(recent))
+        left = max(abs(forecast.cost) / slack, promised)
         return left <= tol * swept.cost and is_close(swept, forecast)
 
     swept, forecast = dual.minimise(FixedMarginal(wanted), potential, done)
@@ -68,7 +72,7 @@ class Transport:
 
     def __init__(self, passes: Passes, source: Floats, target: Floats, tol: float) -> None:
         self.passes, self.source, self.target, self.tol = passes, source, target, tol
-        self.dual = Dual(passes, source)
+        self.dual = Dual(passes, source, _MEMORY)
         self.potential = _first_potential(passes, source, target, tol)
 
     def cost(self) -> float:
