@@ -1,5 +1,9 @@
 """The derivative of the flow with entropy: its stiffness, and its Jacobian for Newton's method."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.arcs.rows import across, depths, hamiltonian_in_lanes, own, row_at, slices_at
 from gwsolve.kernels.formulas import (
@@ -8,6 +12,7 @@ from gwsolve.kernels.formulas import (
     conductance,
     diffusion_term,
     donor_mass,
+    padded_arcs_of,
     relaxation_rate,
     span,
 )
@@ -129,27 +134,43 @@ def apply_jacobian(
     vector: Floats,
     out: Floats,
 ) -> None:
-    """out = diagonal·x − coupling·x."""
-    for node in span(start, stop):
-        total = diagonal[node] * vector[node]
-        for arc in arcs_of(offsets, indices, node):
-            total -= coupling[arc] * vector[indices[arc]]
-        out[node] = total
+    """out = diagonal·x − coupling·x. The padding's coupling must be 0."""
+    for first in range(max(start, 0), stop, WIDTH):
+        slices = slices_at(first, stop, offsets)
+        total = own(diagonal, first, stop) * own(vector, first, stop)
+        for depth in depths(slices):
+            row = row_at(slices, depth, coupling)
+            total -= row.weight * across(vector, indices, row)
+        store(out, first, stop, total)
+
+
+class Triangle(NamedTuple):
+    """Row k is of node ``visit[k]``, and holds its couplings to the nodes before it."""
+
+    visit: Indices
+    indptr: Indices
+    columns: Indices
+    values: Floats
 
 
 @gather_kernel
-def gauss_seidel(
-    offsets: Indices,
-    indices: Indices,
-    coupling: Floats,
-    diagonal: Floats,
-    visit: Indices,
-    target: Floats,
-    solution: Floats,
-) -> None:
-    """One sweep on diagonal·x − coupling·x = target, in place, in the order of ``visit``."""
-    for node in visit:
-        total = target[node]
-        for arc in arcs_of(offsets, indices, node):
-            total += coupling[arc] * solution[indices[arc]]
-        solution[node] = total / diagonal[node]
+def fill_triangle(offsets: Indices, indices: Indices, coupling: Floats, out: Triangle) -> None:
+    """A sweep then reads half of the arcs, and those in order. It needs one spare entry."""
+    visit, indptr, columns, values = out
+    is_visited, count = np.zeros(visit.size, np.bool_), 0
+    for k in range(visit.size):
+        for arc in padded_arcs_of(offsets, visit[k]):
+            columns[count], values[count] = indices[arc], coupling[arc]
+            count += is_visited[indices[arc]]
+        is_visited[visit[k]], indptr[k + 1] = True, count
+
+
+@gather_kernel
+def gauss_seidel(triangle: Triangle, diagonal: Floats, target: Floats, out: Floats) -> None:
+    """One sweep from zero on diagonal·x − coupling·x = target."""
+    visit, indptr, columns, values = triangle
+    for k in range(visit.size):
+        total = target[visit[k]]
+        for entry in range(indptr[k], indptr[k + 1]):
+            total += values[entry] * out[columns[entry]]
+        out[visit[k]] = total / diagonal[visit[k]]

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
-from gwsolve.kernels.formulas import arcs_of, conductance, exchange_at_node
+from gwsolve.kernels.formulas import LANES, arcs_of, conductance, exchange_at_node, padded_arcs_of
 from gwsolve.kernels.jit import kernel
 
 _SETTLED, _UNREACHED = -1, -2
@@ -98,6 +98,32 @@ def _lift(heap: Indices, place: Indices, value: Floats, slot: int) -> None:
         slot = (slot - 1) // 2
     heap[slot] = node
     place[node] = slot
+
+
+@kernel
+def upward_order(offsets: Indices, indices: Indices, potential: Floats) -> Indices:
+    """Each node after its lower neighbours. Unlike a sort, it keeps near to the order in memory."""
+    size = potential.size
+    order, is_met = np.empty(size, np.uint32), np.zeros(size, np.bool_)
+    # A depth-first search: the nodes on the way down, and the next arc of each.
+    nodes, arcs, count = np.empty(size, np.uint32), np.empty(size, np.int64), 0
+    for root in range(size):
+        if is_met[root]:
+            continue
+        node, arc, depth = root, padded_arcs_of(offsets, root).start, 0
+        is_met[root] = True
+        while depth >= 0:
+            stop, here = offsets[node // LANES + 1], potential[node]
+            while arc < stop and (is_met[indices[arc]] | (potential[indices[arc]] >= here)):
+                arc += LANES
+            if arc < stop:
+                nodes[depth], arcs[depth], depth = node, arc + LANES, depth + 1
+                node = int(indices[arc])
+                arc, is_met[node] = padded_arcs_of(offsets, node).start, True
+            else:
+                order[count], count, depth = node, count + 1, depth - 1
+                node, arc = int(nodes[depth]), arcs[depth]
+    return order
 
 
 @kernel

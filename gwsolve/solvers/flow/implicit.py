@@ -119,7 +119,7 @@ class StageSolver:
         """The capacities, and the coupling and diagonal of the stage's derivative in log p."""
         state = (*self.passes.arcs, potential, mass)
         capacity, diagonal = np.empty(mass.size), np.empty(mass.size)
-        coupling = np.empty(self.scaled.layout.indices.size)
+        coupling = np.zeros(self.scaled.layout.indices.size)
         over_chunks(jacobian.capacities, mass.size, *state, dt, capacity)
         over_chunks(
             jacobian.flow_jacobian, mass.size, *state, capacity, self.entropy, diagonal, coupling
@@ -141,6 +141,11 @@ class StageSolver:
         """The x with diagonal·x − coupling·x = target."""
         layout, size = self.scaled.layout, target.size
         arrays = (layout.offsets, layout.indices, coupling, diagonal)
+        entries, rows = layout.n_arcs // 2 + 1, np.zeros(size + 1, np.uint32)
+        triangle = jacobian.Triangle(
+            ascending.astype(np.uint32), rows, np.empty(entries, np.uint32), np.empty(entries)
+        )
+        jacobian.fill_triangle(layout.offsets, layout.indices, coupling, triangle)
 
         def apply(vector: Floats) -> Floats:
             out = np.empty(size)
@@ -148,9 +153,8 @@ class StageSolver:
             return out
 
         def precondition(vector: Floats) -> Floats:
-            solution = np.zeros(size)
-            jacobian.gauss_seidel(*arrays, ascending, vector, solution)
-            return solution
+            jacobian.gauss_seidel(triangle, diagonal, vector, out := np.empty(size))
+            return out
 
         solution = bicgstab(
             apply, precondition, target, reduction, _KRYLOV_STEPS + math.isqrt(size)

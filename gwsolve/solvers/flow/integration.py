@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.errors import ConvergenceError
 from gwsolve.kernels.arcs import ordered
@@ -57,7 +55,7 @@ class Drift:
 
     @cached_property
     def ascending(self) -> Indices:
-        return np.argsort(self.scaled.losses)
+        return ordered.upward_order(*self.passes.arcs[:2], self.scaled.losses)
 
     def probe(self, state: Floats) -> Probe:
         return self.passes.net_inflow(self.losses, state)
