@@ -7,6 +7,7 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.jit import bare_kernel, kernel
+from gwsolve.kernels.simd.portable import portable
 
 #: So many entries of a tile are compared at once, in SIMD lanes.
 _RUN = 32
@@ -62,7 +63,7 @@ def offer_to_visitors(tile: np.ndarray, left: int, gaps: np.ndarray, indices: In
                     own = _insert(gaps, indices, row, line[place], left + place)
 
 
-@bare_kernel
+@portable
 def _hits(line: np.ndarray, limits: np.ndarray, own: float, first: int) -> int:
     """A bit for each entry of a run that is below ``own``, or below its limit."""
     # A length that the compiler knows needs no loop.
@@ -71,7 +72,7 @@ def _hits(line: np.ndarray, limits: np.ndarray, own: float, first: int) -> int:
     return _hits_among(line, limits, own, first, line.size - first)
 
 
-@bare_kernel
+@portable
 def _hits_among(line: np.ndarray, limits: np.ndarray, own: float, first: int, length: int) -> int:
     hits = np.uint32(0)
     for place in range(length):
@@ -81,7 +82,7 @@ def _hits_among(line: np.ndarray, limits: np.ndarray, own: float, first: int, le
     return np.int64(hits)  # type: ignore[return-value]
 
 
-@bare_kernel
+@portable
 def _insert(gaps: np.ndarray, indices: Indices, row: int, gap: float, index: int) -> float:
     """Put an entry in a list that lacks it, and return the list's last gap."""
     # Unsigned indices need no test for wrapping around.
@@ -144,7 +145,7 @@ def rank_columns(tile: np.ndarray, skipped: int, out: np.ndarray) -> None:
                 out[row, rank - skipped] = column
 
 
-@bare_kernel
+@portable
 def _least_at(values: np.ndarray, first: int, step: int) -> int:
     best, least = first, values[first]
     for place in range(first + step, values.size, step):

@@ -9,9 +9,10 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import LANES, arcs_of, conductance
 from gwsolve.kernels.jit import kernel
+from gwsolve.kernels.simd.portable import portable
 
 
-@kernel
+@portable
 def _next_corner(
     node: int,
     offsets: Indices,
@@ -103,7 +104,7 @@ def move(
     return mass
 
 
-@kernel
+@portable
 def _deliver(
     node: int,
     offsets: Indices,

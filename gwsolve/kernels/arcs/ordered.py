@@ -11,6 +11,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import LANES, arcs_of, conductance, exchange_at_node, padded_arcs_of
 from gwsolve.kernels.jit import kernel
+from gwsolve.kernels.simd.portable import portable
 
 _SETTLED, _UNREACHED = -1, -2
 
@@ -73,7 +74,7 @@ def march(
     return value
 
 
-@kernel
+@portable
 def _sink(heap: Indices, place: Indices, value: Floats, slot: int, size: int) -> None:
     node = heap[slot]
     while 2 * slot + 1 < size:
@@ -89,7 +90,7 @@ def _sink(heap: Indices, place: Indices, value: Floats, slot: int, size: int) ->
     place[node] = slot
 
 
-@kernel
+@portable
 def _lift(heap: Indices, place: Indices, value: Floats, slot: int) -> None:
     node = heap[slot]
     while slot > 0 and value[heap[(slot - 1) // 2]] < value[node]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import span
-from gwsolve.kernels.jit import bare_kernel, kernel
+from gwsolve.kernels.jit import kernel
 from gwsolve.kernels.simd.elementary import raised
 from gwsolve.kernels.simd.lanes import (
     WIDTH,
@@ -25,7 +25,7 @@ from gwsolve.kernels.simd.lanes import (
     sum_of,
     where,
 )
-from gwsolve.kernels.simd.portable import inlined
+from gwsolve.kernels.simd.portable import inlined, portable
 from gwsolve.kernels.transport.scans import is_better
 from gwsolve.kernels.transport.trees import Ceilings, Tree
 
@@ -94,7 +94,7 @@ def search(
         start += count
 
 
-@bare_kernel
+@portable
 def _descend(packet: _Packet, root: int, tree: Tree, ceilings: Ceilings) -> None:
     """On entry ``spare`` holds the rows' losses, and ``results`` the packet before's."""
     power, price, _, spare, results, nodes, floors = packet

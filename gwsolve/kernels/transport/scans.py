@@ -12,6 +12,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import span
 from gwsolve.kernels.jit import kernel, sum_kernel
+from gwsolve.kernels.simd.portable import portable
 
 
 class Bests(NamedTuple):
@@ -31,19 +32,19 @@ class Ranking(NamedTuple):
     last: Indices
 
 
-@kernel
+@portable
 def is_better(gain: float, extra: float, price: float, is_earlier: bool) -> bool:
     """Against the best so far. Differences keep a tiny cost from vanishing beside the losses."""
     margin = gain - price * extra
     return margin > 0 or (margin == 0 and (extra < 0 or (extra == 0 and is_earlier)))
 
 
-@kernel
+@portable
 def cost_of(square: float, power: float) -> float:
     return square if power == 2 else np.sqrt(square) if power == 1 else square ** (power / 2)
 
 
-@kernel
+@portable
 def _offer(bests: Bests, source: int, target: int, loss: float, cost: float) -> None:
     prices, targets, costs, losses = bests
     for k in range(prices.size):

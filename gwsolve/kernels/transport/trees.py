@@ -7,6 +7,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels.formulas import span
 from gwsolve.kernels.jit import kernel
+from gwsolve.kernels.simd.portable import portable
 
 #: A node's plane is fitted to about this many of its points.
 _FITTED = 32
@@ -63,7 +64,7 @@ def halve(
             _select(points, order, axis, first, last - 1, (first + last) // 2)
 
 
-@kernel
+@portable
 def _select(points: Floats, order: Indices, axis: int, low: int, high: int, middle: int) -> None:
     """Hoare's selection. Its pivots are pseudo-random, so no natural order of rows is slow."""
     state = np.uint64(low + high)
@@ -113,7 +114,7 @@ def cover(start: int, stop: int, tree: Tree, ceilings: Ceilings) -> None:
             planes[node, columns] = height
 
 
-@kernel
+@portable
 def _moments(
     points: Floats, losses: Floats, first: int, last: int, values: Floats, out: Floats
 ) -> None:
@@ -128,7 +129,7 @@ def _moments(
                 out[a, b] += values[a] * values[b]
 
 
-@kernel
+@portable
 def _fit(moments: Floats, slopes: Floats) -> bool:
     """Least squares by elimination. The answer is whether the slopes explain enough."""
     end = len(moments) - 1
