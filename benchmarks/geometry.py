@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 import gwsolve as gw
-from benchmarks.harness import Instance, Row, beside, best, cloud, cube, faster
+from benchmarks.harness import Instance, Row, beside, best, cloud, cube, faster, once
 
 
 def rows(large: int) -> Iterator[Row]:
@@ -82,6 +82,11 @@ def _boxes(side: int) -> Iterator[Row]:
     yield faster(case, a.size, ours, best(lambda: ot.emd2(a, b, ot.dist(cells))), "POT")
     given = best(partial(ot.emd2, a, b, ot.dist(cells)))
     yield faster(case, a.size, ours, given, "POT, given its matrix of costs")
+    # POT drops the empty cells, so above it solves on a sixteenth of them.
+    a, b = ((mass + 1e-3 / mass.size) / (1 + 1e-3) for mass in (a, b))
+    ours = best(partial(gw.geometric_distance, a, b, grid))
+    given = once(partial(ot.emd2, a, b, ot.dist(cells), numItermax=10**8))
+    yield faster(f"{case} on a faint background", a.size, ours, given, "POT, likewise")
 
 
 def _expression(size: int) -> Row:

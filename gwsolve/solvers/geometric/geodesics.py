@@ -20,8 +20,8 @@ from gwsolve.solvers.ode.runs import Run
 #: before it did. On a rough problem one promise can be small by chance.
 _GAIN_SHORTFALLS = (20, 4, 1)
 #: A search of more steps converges as the root of their number, so what is left is this many times
-#: what the last third of them gained. No more than so many count, so that the search still ends.
-_QUICK_STEPS, _TAIL_SHORTFALL, _MOST_RECENT = 20, 4.0, 100
+#: what the last half of them gained. No more than so many count, so that the search still ends.
+_QUICK_STEPS, _TAIL_SHORTFALL, _MOST_RECENT = 20, 3.0, 100
 #: Secants for the distance, which has no marginal's curvature to tie its slow modes down.
 _MEMORY = 12
 #: Once the first run has settled, shorter steps move the potential by little and the value by its
@@ -56,7 +56,7 @@ def squared_distance(
         gains.append(forecast.gain)
         promised = max(map(operator.mul, reversed(gains), _GAIN_SHORTFALLS))
         if len(gains) > _QUICK_STEPS:
-            recent = gains[-min(len(gains) // 3, _MOST_RECENT) :]
+            recent = gains[-min(len(gains) // 2, _MOST_RECENT) :]
             promised = max(promised, _TAIL_SHORTFALL * sum(recent))
         left = max(abs(forecast.cost) / slack, promised)
         return left <= tol * swept.cost and is_close(swept, forecast)

@@ -190,12 +190,15 @@ class Sweep:
     def occupancy(self) -> tuple[Floats, Floats]:
         """The worst case, and each node's mass summed over the time that leads to it."""
         passes, mass = self.system.passes, self.system.base
-        total = passes.combine(0.0, mass, 0.0, mass)
+        total, held, span = passes.combine(0.0, mass, 0.0, mass), mass, 0.0
         for step, stages in self.tape.backwards():
             mass, first, second, share = self.system.adjoint(step, stages, mass)
-            total = passes.combine(1.0, total, share * step.dt, first)
-            total = passes.combine(1.0, total, (1 - share) * step.dt, second)
-        return passes.download(mass), passes.download(total)
+            # An explicit step starts with the masses that the last one ended on.
+            for masses, time in ((first, share * step.dt), (second, (1 - share) * step.dt)):
+                if masses is not held:
+                    total, held, span = passes.combine(1.0, total, span, held), masses, 0.0
+                span += time
+        return passes.download(mass), passes.download(passes.combine(1.0, total, span, held))
 
     def waypoints(self, count: int) -> list[Floats]:
         """Sweep from the start to time 1, and return the masses at evenly spaced times."""
