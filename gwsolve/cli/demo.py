@@ -25,8 +25,7 @@ _RULES = {
     "Median of means": gw.MedianOfMeans(random_state=0),
 }
 _SHOWN = ("age", "bmi", "bp")
-#: Numba compiles one kernel at a time. So a second process compiles these rules' into the cache.
-_COMPILED_APART = ("Geometric Wasserstein", "Gradient flow")
+#: Numba compiles one kernel at a time. So a second process compiles the graph's into the cache.
 #: It is spared the collector's passes, and the time to tidy up.
 _SOLVE = """
 import gc, os
@@ -46,19 +45,20 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
-    with stage("Solving (the first run also compiles the kernels)"), _compiling_apart():
-        from sklearn.datasets import load_diabetes
-        from sklearn.linear_model import LinearRegression
-        from sklearn.model_selection import cross_val_predict
+    with stage("Solving (the first run also compiles the kernels)"):
+        with _compiling_apart():
+            from sklearn.datasets import load_diabetes
+            from sklearn.linear_model import LinearRegression
+            from sklearn.model_selection import cross_val_predict
 
-        from gwsolve.tables import encode_features
+            from gwsolve.tables import encode_features
 
-        X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-        predicted = cross_val_predict(LinearRegression(), X, y)
-        losses = (predicted - y.to_numpy()) ** 2
-        solve = partial(gw.reweight, losses, graph=gw.knn_graph(encode_features(X)))
-        own = {name: solve(rule) for name, rule in _RULES.items() if name not in _COMPILED_APART}
-    results = {name: own.get(name) or solve(rule) for name, rule in _RULES.items()}
+            X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+            predicted = cross_val_predict(LinearRegression(), X, y)
+            losses = (predicted - y.to_numpy()) ** 2
+            solve = partial(gw.reweight, losses, graph=gw.knn_graph(encode_features(X)))
+            own = {name: solve(rule) for name, rule in _RULES.items() if not rule.needs_graph}
+        results = {name: own.get(name) or solve(rule) for name, rule in _RULES.items()}
     print(f"Linear regression on the diabetes data (Efron et al., 2004): {len(y)} patients,")
     print(
         f"cross-validated RMSE {np.sqrt(losses.mean()):.1f}. How bad could it get under a shift?\n"
