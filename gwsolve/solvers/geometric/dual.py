@@ -26,6 +26,8 @@ _MAX_SWEEPS, _MAX_SHORTENINGS = 2000, 25
 _CREEPING_SEARCHES, _CREEPING_TRIALS = 3, 10
 #: Secants kept. Each takes two vectors, and the preconditioner does most of the work.
 _MEMORY = 4
+#: A search of more steps than this is slow.
+QUICK_STEPS = 20
 #: Steps are halved at most this much further to get past jumps. Beyond that it is rounding.
 _MAX_EXTRA_REFINEMENT = 64
 #: A shortfall this small in L1 is the sweep's rounding.
@@ -63,9 +65,13 @@ Done = Callable[[Swept, Forecast], bool]
 
 
 class Dual:
-    """Remembers the sweep's curvature, which does not depend on the marginal."""
+    """Remembers the sweep's curvature, which does not depend on the marginal.
 
-    def __init__(self, passes: Passes, base: Floats, memory: int = _MEMORY) -> None:
+    Once a search has proved slow, it keeps ``slow_memory`` secants.
+    """
+
+    def __init__(self, passes: Passes, base: Floats, slow_memory: int = _MEMORY) -> None:
+        self.slow_memory = slow_memory
         self.passes, self.base = passes, base
         self.refinement = 1.0
         #: It multiplies every later ``refinement``, so that two runs still differ in their steps.
@@ -73,7 +79,7 @@ class Dual:
         self.long_searches = 0
         #: What multiplies the preconditioner, and whether the last step showed that to be off.
         self.scale, self.is_off_scale = 1.0, False
-        self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=memory)
+        self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
 
     def sweep(self, potential: Floats) -> Swept:
         potential = potential - self.passes.layout.component_maxima(potential)
@@ -96,7 +102,9 @@ class Dual:
     def minimise(self, marginal: Marginal, potential: Floats, done: Done) -> tuple[Swept, Forecast]:
         swept = self.sweep(potential)
         value, wanted = marginal.at(swept.potential)
-        for _ in range(_MAX_SWEEPS):
+        for count in range(_MAX_SWEEPS):
+            if count == QUICK_STEPS:
+                self.pairs = deque(self.pairs, self.slow_memory)
             # Rounding leaves a net shortfall, which no potential can make up.
             shortfall = wanted - swept.weights
             shortfall -= self.passes.layout.rescaled(wanted, shortfall)

@@ -9,7 +9,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.numerics.measures import inner, l1_distance
 from gwsolve.solvers.devices.cpu import Passes
-from gwsolve.solvers.geometric.dual import Done, Dual, Forecast
+from gwsolve.solvers.geometric.dual import QUICK_STEPS, Done, Dual, Forecast
 from gwsolve.solvers.geometric.marginals import FixedMarginal
 from gwsolve.solvers.geometric.preconditioner import Swept
 from gwsolve.solvers.geometric.sweep import Sweep, eikonal_depth
@@ -19,11 +19,11 @@ from gwsolve.solvers.ode.runs import Run
 #: All that is left to gain may be this many times what the next step promises, and what the two
 #: before it did. On a rough problem one promise can be small by chance.
 _GAIN_SHORTFALLS = (20, 4, 1)
-#: A search of more steps converges as the root of their number, so what is left is this many times
+#: A slow search converges as the root of its steps, so what is left is this many times
 #: what the last half of them gained. No more than so many count, so that the search still ends.
-_QUICK_STEPS, _TAIL_SHORTFALL, _MOST_RECENT = 20, 3.0, 100
-#: Secants for the distance, which has no marginal's curvature to tie its slow modes down.
-_MEMORY = 12
+_TAIL_SHORTFALL, _MOST_RECENT = 3.0, 100
+#: Secants for such a search, as the distance has no marginal's curvature to tie slow modes down.
+_SLOW_MEMORY = 12
 #: Once the first run has settled, shorter steps move the potential by little and the value by its
 #: square. The sweep's own cost, which follows the potential, may then be off by this many ``tol``.
 _REFINED_SLACK = 10.0
@@ -55,7 +55,7 @@ def squared_distance(
     def done(swept: Swept, forecast: Forecast) -> bool:
         gains.append(forecast.gain)
         promised = max(map(operator.mul, reversed(gains), _GAIN_SHORTFALLS))
-        if len(gains) > _QUICK_STEPS:
+        if len(gains) > QUICK_STEPS:
             recent = gains[-min(len(gains) // 2, _MOST_RECENT) :]
             promised = max(promised, _TAIL_SHORTFALL * sum(recent))
         left = max(abs(forecast.cost) / slack, promised)
@@ -72,7 +72,7 @@ class Transport:
 
     def __init__(self, passes: Passes, source: Floats, target: Floats, tol: float) -> None:
         self.passes, self.source, self.target, self.tol = passes, source, target, tol
-        self.dual = Dual(passes, source, _MEMORY)
+        self.dual = Dual(passes, source, _SLOW_MEMORY)
         self.potential = _first_potential(passes, source, target, tol)
 
     def cost(self) -> float:
