@@ -138,7 +138,7 @@ def upwind_laplacian(
 
 
 @gather_kernel
-def upwind_degrees(
+def degrees_and_gaps(
     start: int,
     stop: int,
     offsets: Indices,
@@ -146,37 +146,20 @@ def upwind_degrees(
     weights: Floats | None,
     potential: Floats,
     mobility: Floats,
-    diagonal: Floats,
+    heights: Floats,
+    degrees: Floats,
+    gaps: Floats,
 ) -> None:
-    """The diagonal of `upwind_laplacian`, without the ridge."""
+    """`upwind_laplacian`'s diagonal without the ridge; and the mean of (h_j − h_i)₊ at a node."""
     for node in span(start, stop):
-        total = 0.0
+        here, mobile, height = potential[node], mobility[node], heights[node]
+        degree = rate = total = 0.0
         for arc in arcs_of(offsets, indices, node):
-            other = indices[arc]
-            total += conductance(weights, arc) * _donor(
-                potential[other] - potential[node], mobility[node], mobility[other]
-            )
-        diagonal[node] = total
-
-
-@gather_kernel
-def uphill_gaps(
-    start: int,
-    stop: int,
-    offsets: Indices,
-    indices: Indices,
-    weights: Floats | None,
-    potential: Floats,
-    out: Floats,
-) -> None:
-    """The mean rise to a node's neighbours, where a fall counts as 0."""
-    for node in span(start, stop):
-        rate = total = 0.0
-        for arc in arcs_of(offsets, indices, node):
-            rise = potential[indices[arc]] - potential[node]
-            rate += conductance(weights, arc) * max(rise, 0.0)
-            total += conductance(weights, arc)
-        out[node] = rate / total if rate > 0.0 else 0.0
+            other, weight = indices[arc], conductance(weights, arc)
+            degree += weight * _donor(potential[other] - here, mobile, mobility[other])
+            rate += weight * max(heights[other] - height, 0.0)
+            total += weight
+        degrees[node], gaps[node] = degree, rate / total if rate > 0.0 else 0.0
 
 
 @formula

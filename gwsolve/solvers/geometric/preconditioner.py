@@ -68,8 +68,8 @@ class Preconditioner:
         mobility = swept.occupancy + np.maximum(shortfall, 0) / 2
         mobility += (_SHORTFALL_MOBILITY * np.abs(shortfall).sum() + _LEAST_MOBILITY) / size
         degrees, gaps = np.empty(size), np.empty(size)
-        over_chunks(gather.upwind_degrees, size, *passes.arcs, swept.end, mobility, degrees)
-        over_chunks(gather.uphill_gaps, size, *passes.arcs, swept.potential, gaps)
+        arguments = (swept.end, mobility, swept.potential, degrees, gaps)
+        over_chunks(gather.degrees_and_gaps, size, *passes.arcs, *arguments)
         resistance = gaps / (
             2 * (np.maximum(swept.weights, wanted) + mass_floor) + _TRACE_MASS / size
         )
