@@ -14,10 +14,11 @@ from gwsolve.arguments.arrays import Floats
 from gwsolve.numerics.measures import chi_square, l1_distance
 from gwsolve.numerics.roots import Crossing, Trial
 from gwsolve.runtime.caching import cached_property
+from gwsolve.solvers.devices.cpu import Passes
 from gwsolve.solvers.geometric.dual import Dual, Forecast
 from gwsolve.solvers.geometric.exact import ExactWorstCase, first_time_for
 from gwsolve.solvers.geometric.fixed_point import MILD, FixedPoint, NotMildError, tilt_after
-from gwsolve.solvers.geometric.geodesics import squared_distance
+from gwsolve.solvers.geometric.geodesics import Transport
 from gwsolve.solvers.geometric.marginals import EntropicMarginal
 from gwsolve.solvers.geometric.preconditioner import Preconditioner, Swept
 from gwsolve.solvers.ode.events import has_kept_rising
@@ -78,17 +79,26 @@ class EntropicWorstCase:
         return self.scaled.softmax(self.scaled.losses / self.entropy)
 
     @cached_property
+    def unbounded(self) -> Run:
+        """`gibbs` and its cost. It needs no continuation, which on a long graph may not settle."""
+        transport = Transport(Passes(self.scaled.layout), self.scaled.base, self.gibbs, self.tol)
+        cost = transport.cost()
+        return Run(self.gibbs, math.inf, cost, exact=True, potential=transport.potential)
+
+    @cached_property
     def plain(self) -> ExactWorstCase:
         return ExactWorstCase(self.scaled, self.tol, self.plain_ladder)
 
     def at_time(self, time: float) -> Run:
         if time < self.faint_time:
             return self.plain.at_time(time)
+        if time == math.inf:
+            return self.unbounded
 
         def solve(refinement: float, expected: Run | None) -> Run:
             self._prepare(refinement, expected)
             run = self._reach(time, lambda *_: 0.0)
-            return run if run.time == time else replace(self._unbounded(), time=time)
+            return run if run.time == time else replace(self.unbounded, time=time)
 
         ladder = self.ladder and self.ladder.to_time(time)
         run = self._if_mild(time, None, ladder) or resume(
@@ -106,6 +116,10 @@ class EntropicWorstCase:
         guess, ladder = self.plain.linear_time(cost), self.ladder and self.ladder.to_cost(cost)
         if guess < self.faint_time and (run := self.plain.at_cost(cost)).time < self.faint_time:
             return run
+        # A radius that affords the largest loss probably does not bind.
+        is_ample = self.plain.is_long(guess) and self.plain.saturated.cost <= cost
+        if is_ample and self.unbounded.cost <= cost:
+            return self.unbounded
         if guess < self.mild_time and not ladder:
             guess = self.plain.rough_time(cost)
         return self._if_mild(guess, gauge, ladder) or self._search(
@@ -170,7 +184,7 @@ class EntropicWorstCase:
             trial = search.find(expected.time if expected else time)
             time, slope = trial.answer.time, search.slope
             if trial.last and trial.gauge < 1 - search.precision:
-                return self._unbounded()
+                return self.unbounded
             return trial.answer
 
         return resume(solve, self._near(ladder), self.scaled, self.tol, gauge=run_gauge)
@@ -200,11 +214,6 @@ class EntropicWorstCase:
 
     def _is_unbounded(self, run: Run) -> bool:
         return l1_distance(run.weights, self.gibbs) <= _GIBBS_SHARE * self.tol
-
-    def _unbounded(self) -> Run:
-        assert self.latest
-        cost, swept = squared_distance(self.dual, self.gibbs, self.latest.swept.potential, self.tol)
-        return Run(self.gibbs, math.inf, cost, exact=True, potential=swept.potential)
 
     def _reach(self, time: float, slack: Callable[[Swept, Forecast], float]) -> Run:
         """Solve at ``time``, or at an earlier time whose answer is already the unbounded one."""

@@ -37,13 +37,13 @@ _LEAST_COST = 1e-20
 _STEP_SHORTFALL = 10
 
 
-def squared_distance(
+def _squared_distance(
     dual: Dual,
     wanted: Floats,
     potential: Floats,
     tol: float,
-    is_close: Done = lambda *_: True,
-    slack: float = 1.0,
+    is_close: Done,
+    slack: float,
 ) -> tuple[float, Swept]:
     """GW² from the dual's base to ``wanted``, to a relative ``tol``, and the last sweep.
 
@@ -125,7 +125,7 @@ class Transport:
 
     def _solve(self, refinement: float, is_close: Done, slack: float = 1.0) -> tuple[float, Swept]:
         self.dual.refinement = refinement
-        cost, swept = squared_distance(
+        cost, swept = _squared_distance(
             self.dual, self.target, self.potential, self.tol, is_close, slack
         )
         self.potential = swept.potential

@@ -93,3 +93,23 @@ def test_conductances_over_twelve_decades_settle():
     result = gw.reweight(losses, Geometric(ess=0.3, entropy=0.2), graph=graph, certify=True)
     assert result.ess == pytest.approx(0.3, rel=1e-3)
     assert result.bounds == pytest.approx([result.objective] * 2, rel=2e-3)
+
+
+@pytest.mark.parametrize("strength", [{"radius": np.inf}, {"radius": 1e6}, {"penalty": 0}])
+def test_an_ample_ball_on_an_uneven_path_gives_the_gibbs_weights(strength):
+    rng = np.random.default_rng(1)
+    path, losses = np.diag(np.exp(rng.normal(size=99)), 1), rng.normal(size=100)
+    result = gw.reweight(losses, gw.GeometricWasserstein(entropy=0.2, **strength), graph=path)
+    gibbs = np.exp(losses / 0.2)
+    assert result.weights == pytest.approx(gibbs / gibbs.sum())
+    distance = gw.geometric_distance(np.ones(100), gibbs, path, tol=3e-4)
+    assert (result.divergence, result.penalty) == (pytest.approx(distance**2, rel=3e-3), 0)
+
+
+@pytest.mark.parametrize("strength", [{"radius": np.inf}, {"ess": 1e-3}])
+@pytest.mark.parametrize("entropy", [0.02, 0.3, 3])
+def test_the_cost_of_the_gibbs_weights_on_one_edge_is_its_closed_form(strength, entropy):
+    rule = gw.GeometricWasserstein(entropy=entropy, **strength)
+    result = gw.reweight([0, 1], rule, graph=[[0, 1], [1, 0]], base_weights=[9, 1])
+    left = 9 / (9 + np.exp(1 / entropy))
+    assert result.divergence == pytest.approx(4 * (0.9**0.5 - left**0.5) ** 2, rel=1e-3)
