@@ -15,10 +15,11 @@ from gwsolve.stress.analysis import analyse
 from gwsolve.stress.checked_rows import Rows
 from gwsolve.stress.predictions.auditing import without_leaks
 from gwsolve.stress.predictions.baseline import FOLDS, baseline_predictions
-from gwsolve.stress.predictions.classes import Classes, is_numeric
+from gwsolve.stress.predictions.classes import Classes
 from gwsolve.stress.predictions.outcomes import Choices
 from gwsolve.stress.predictions.scores import METRICS
 from gwsolve.tables import Table
+from gwsolve.tables.cells import is_numeric
 
 #: Boosting grows a tree a class at each step.
 _MAX_CLASSES = 100

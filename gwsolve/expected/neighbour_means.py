@@ -7,7 +7,6 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats
 from gwsolve.expected.folds import Folds
 from gwsolve.graph.averaging import Smoother
-from gwsolve.graph.graph import Graph
 from gwsolve.kernels.products import times_columns
 from gwsolve.kernels.threads import over_chunks
 
@@ -18,9 +17,9 @@ _HOPS = (1, 2, 4, 8)
 class NeighbourMeans:
     """Made once, for any values. It works in the graph's own order, where neighbours lie close."""
 
-    def __init__(self, graph: Graph, base: Floats, folds: Folds) -> None:
-        self.order, self.position = graph.layout.order, graph.layout.position
-        self.average = Smoother(graph, base, 1).average
+    def __init__(self, smoother: Smoother, folds: Folds) -> None:
+        self.order, self.position = smoother.order, smoother.position
+        self.average = smoother.average
         labels = folds.labels[self.order]
         self.known = labels[:, None] != np.arange(folds.count)
         self.own_fold = folds.count * np.arange(labels.size) + labels

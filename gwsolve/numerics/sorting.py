@@ -5,6 +5,7 @@ import numpy as np
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.kernels import ordering
 from gwsolve.kernels.threads import BLOCK, over_blocks, over_chunks
+from gwsolve.numerics.ranges import ranges
 
 #: Below this many values, packing their positions costs more than it saves.
 PACKED_SIZE = 4096
@@ -40,5 +41,5 @@ def _sharing(keys: Indices, heads: Indices, mask: int) -> Indices:
     low, high = np.sort(np.array([heads, heads | mask]).view(np.float64), axis=0)
     floats = keys.view(np.float64)
     starts, stops = floats.searchsorted(low), floats.searchsorted(high, "right")
-    lengths = stops - starts
-    return np.unique(np.arange(lengths.sum()) + np.repeat(stops - lengths.cumsum(), lengths))
+    head, offset = ranges(stops - starts)
+    return np.unique(starts[head] + offset)

@@ -87,17 +87,21 @@ class Study:
         return by_shared_neighbours(self.space.graph(2 * self.n_neighbors)) if self.space else None
 
     @cached_property
+    def smoother(self) -> Smoother | None:
+        return None if self.graph is None else Smoother(self.graph, self.base, 1)
+
+    @cached_property
     def scan(self) -> Scan | None:
-        if self.graph is None:
+        if self.graph is None or self.smoother is None:
             return None
-        return Scan(clusters(self.graph, self.rng), Smoother(self.graph, self.base, 1))
+        return Scan(clusters(self.graph, self.rng), self.smoother)
 
     @cached_property
     def expected(self) -> Floats:
         """From the table and the graph, or from the groups where there is nothing else."""
         if self.coded is None and self.graph is None:
             return self.expected_by_group
-        neighbours = self.graph and NeighbourMeans(self.graph, self.base, self.folds)
+        neighbours = self.smoother and NeighbourMeans(self.smoother, self.folds)
         return self._expected(table=self.coded, neighbours=neighbours)
 
     @cached_property

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -98,3 +99,9 @@ def read_labels(cells: np.ndarray, keep_case: bool) -> tuple[pd.Categorical, dic
             spellings = as_objects([commonest[key] for key in keys])
     spellings[spellings == ""] = None
     return pd.Categorical(pd.Series(spellings.tolist())).take(codes), merged
+
+
+def is_numeric(values: Any) -> bool:
+    """Whether a column holds plain numbers, and not flags, text or declared categories."""
+    kind = pd.api.types.infer_dtype(values, skipna=True)
+    return kind in ("integer", "floating", "mixed-integer-float", "decimal")

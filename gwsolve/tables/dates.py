@@ -100,10 +100,11 @@ def _readings(text: np.ndarray) -> dict[str, np.ndarray]:
     # Beyond a day it is a duration, not a time of day; a zone can add up to 12 hours.
     times[times > np.timedelta64(36, "h")] = np.timedelta64("NaT", "us")
     parsed = [_parse_day(day) for day in days]
+    has_century = any(re.search(r"\d{4}", day) for day in days)
     readings = {}
     for order in _ORDERS:
         dates = np.array([day.get(order, day.get("")) for day in parsed], "datetime64[us]")
-        if not any(re.search(r"\d{4}", day) for day in days):
+        if not has_century:
             dates = _within_a_century(dates)
         readings[order] = dates[codes] + times
     return readings

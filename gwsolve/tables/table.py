@@ -12,7 +12,7 @@ from pandas.api import types
 
 from gwsolve.arguments.arrays import Floats
 from gwsolve.runtime.caching import cached_property
-from gwsolve.tables.cells import CellError, Conventions, as_text, folded, read_labels
+from gwsolve.tables.cells import CellError, Conventions, as_text, folded, is_numeric, read_labels
 from gwsolve.tables.dates import are_dates, compact_dates, read_dates
 from gwsolve.tables.features import MAX_LEVELS
 from gwsolve.tables.numerals import Numerals, plain_numbers
@@ -29,8 +29,6 @@ _UNREAD_SPELLINGS = {
         r"|.{0,12}(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d.{0,40})?"
     ),
 }
-#: What `infer_dtype` calls the columns of a workbook or Parquet file that hold only numbers.
-_STORED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 @dataclass(eq=False)
@@ -202,8 +200,7 @@ def _stored_numbers(cells: pd.Series) -> Floats | None:
     if _is_text(cells):
         return None
     filled = cells.where(as_text(cells) != "")
-    is_numbers = types.infer_dtype(filled, skipna=True) in _STORED_NUMBERS
-    return filled.to_numpy(np.float64, na_value=np.nan) if is_numbers else None
+    return filled.to_numpy(np.float64, na_value=np.nan) if is_numeric(filled) else None
 
 
 def _evidence(text: np.ndarray) -> np.ndarray:

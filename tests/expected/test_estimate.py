@@ -5,6 +5,7 @@ from scipy import sparse
 
 import gwsolve as gw
 from gwsolve.expected import CodedTable, Folds, NeighbourMeans, capped, expected_losses
+from gwsolve.graph.averaging import Smoother
 
 SIZE = 2000
 RNG = np.random.default_rng(0)
@@ -20,7 +21,7 @@ SOURCES = {
     "numbers": lambda: {"table": CodedTable.of(pd.DataFrame(POINTS))},
     "levels": lambda: {"table": CodedTable.of(pd.DataFrame({"kind": KIND.astype(str)}))},
     "sparse": lambda: {"table": CodedTable.of(sparse.csr_array(WIDE))},
-    "graph": lambda: {"neighbours": NeighbourMeans(gw.knn_graph(POINTS), BASE, FOLDS)},
+    "graph": lambda: {"neighbours": NeighbourMeans(Smoother(gw.knn_graph(POINTS), BASE, 1), FOLDS)},
     "groups": lambda: {"groups": KIND},
 }
 

@@ -10,6 +10,7 @@ from gwsolve.estimators.recipes.settings import Settings
 from gwsolve.estimators.task import Learner, Task
 from gwsolve.estimators.training_report import Trained
 from gwsolve.expected import Folds, NeighbourMeans, expected_losses
+from gwsolve.graph.averaging import Smoother
 from gwsolve.reweighting import reweight
 from gwsolve.rules.cvar import CVaR
 from gwsolve.rules.geometric_wasserstein import GeometricWasserstein
@@ -30,7 +31,7 @@ class WorstCaseAscent:
     def __init__(self, task: Task, smoothing: int) -> None:
         self.task, self.steps = task, 0
         self.folds = Folds.deal(task.y.size, np.random.default_rng(task.seed))
-        self.neighbours = NeighbourMeans(task.graph, task.base, self.folds)
+        self.neighbours = NeighbourMeans(Smoother(task.graph, task.base, 1), self.folds)
         self.adversary = Adversary(task, GeometricWasserstein(ess=_ESS), smoothing, _TOL)
         self.expected = np.zeros(task.y.size)
         self.worst: Floats | None = None

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from gwsolve.arguments.arrays import Floats, Indices
 from gwsolve.graph.neighbours.rowwise import over_rows
+from gwsolve.numerics.ranges import ranges
 
 
 class Links(NamedTuple):
@@ -62,8 +63,8 @@ class Copies:
 
     def _within(self, count: int) -> Links:
         """A clique for few copies; for many, a ring with chords of growing length."""
-        group, rank = _ranges(self.size)
-        row, chord = _ranges(np.minimum(self.size[group] - 1, count))
+        group, rank = ranges(self.size)
+        row, chord = ranges(np.minimum(self.size[group] - 1, count))
         group, rank = group[row], rank[row]
         spare = np.maximum(self.size[group] / 2 - count, 0)
         offset = chord + ((spare + 1) ** (chord / count)).astype(np.intp)
@@ -75,7 +76,7 @@ class Copies:
         available = self.size[neighbours]
         filled = self.size[:, None] - 1 + np.cumsum(available, axis=1) - available
         taken = np.clip(count - filled, 0, available).ravel()
-        pair, turn = _ranges(taken * np.repeat(self.size, neighbours.shape[1]))
+        pair, turn = ranges(taken * np.repeat(self.size, neighbours.shape[1]))
         group = pair // max(neighbours.shape[1], 1)
         source = self._member(group, turn // taken[pair])
         target = self._member(neighbours.ravel()[pair], turn + group * count)
@@ -86,16 +87,10 @@ class Copies:
         crowded = np.flatnonzero(self.size - 1 > count / 2)
         width = min(neighbours.shape[1], (count + 1) // 2)
         group, other = np.repeat(crowded, width), neighbours[crowded, :width].ravel()
-        pair, turn = _ranges(np.minimum(self.size[group], 2 * self.size[other]))
+        pair, turn = ranges(np.minimum(self.size[group], 2 * self.size[other]))
         source = self._member(group[pair], turn + 2 * pair)
         target = self._member(other[pair], turn + group[pair])
         return Links(source, target, distances[crowded, :width].ravel()[pair])
-
-
-def _ranges(lengths: Indices) -> tuple[Indices, Indices]:
-    """For the concatenated ``range(length)``s: which range each item is in, and its value."""
-    owner = np.repeat(np.arange(lengths.size), lengths)
-    return owner, np.arange(owner.size) - (np.cumsum(lengths) - lengths)[owner]
 
 
 def first_copies(points: Any, precision: type = np.float64) -> Indices:

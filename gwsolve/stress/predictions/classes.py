@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gwsolve.arguments.arrays import Indices
 from gwsolve.arguments.groups import as_groups
@@ -81,9 +80,3 @@ class Classes:
     @property
     def shown(self) -> str:
         return ", ".join(map(repr, self.labels[:10])) + ", …" * (len(self.labels) > 10)
-
-
-def is_numeric(values: Any) -> bool:
-    """Whether a column holds plain numbers, and not flags, text or declared categories."""
-    kind = pd.api.types.infer_dtype(values, skipna=True)
-    return kind in ("integer", "floating", "mixed-integer-float", "decimal")

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from gwsolve.arguments.arrays import Floats, Indices, as_floats, as_vector, require_finite
-from gwsolve.stress.predictions.classes import Classes, is_numeric
+from gwsolve.stress.predictions.classes import Classes
+from gwsolve.tables.cells import is_numeric
 
 #: Whole numbers can be classes only if there are this few, and most predictions are exact.
 _FEW_VALUES, _MOSTLY = 100, 0.5
